@@ -1,6 +1,7 @@
 """Timing, running the command line, and printing Markdown tables."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -32,3 +33,17 @@ def print_header(*names):
     print()
     print_row(*names)
     print("|" + "---|" * len(names))
+
+
+def measured(line, stdin=None):
+    """The seconds and the peak megabytes that a command takes, reading the file `stdin`."""
+    # A child's peak starts at its parent's size, so a small process stands in between.
+    watcher = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    words = [sys.executable, "-c", watcher, sys.executable, "-m", "seldzoo", *line.split()]
+    with open(stdin or os.devnull, "rb") as source:
+        taken_s, peak_kb = subprocess.check_output(words, stdin=source).split()
+    return float(taken_s), int(peak_kb) // 1024

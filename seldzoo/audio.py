@@ -1,8 +1,9 @@
 """Reading any stretch of a recording, at any rate, without holding the rest in memory."""
 
 import hashlib
+import io
 import math
-import re
+import os
 from abc import ABC, abstractmethod
 from pathlib import Path
 
@@ -12,7 +13,8 @@ import soxr
 
 from seldzoo import limits
 from seldzoo.errors import UserError, concerning
-from seldzoo.files import PathLike, atomic, digest, file_digest
+from seldzoo.files import PathLike, digest, file_digest, write_bytes
+from seldzoo.truncation import is_truncated
 
 RESAMPLING_MARGIN_S = 0.05  # longer than soxr's filter, so that pieces join seamlessly
 
@@ -69,10 +71,12 @@ class AudioFile(Audio):
 
     def __init__(self, path: PathLike) -> None:
         self.path, self.name = Path(path), str(path)
+        # As bytes, a name that is not UTF-8 opens too.
+        self._address = os.fsencode(path) if os.name == "posix" else self.name
         if not self.path.is_file():
             raise UserError(f"{path}: there is no such file. Check the path.")
         try:
-            info = soundfile.info(self.path)
+            info = soundfile.info(self._address)
         except soundfile.LibsndfileError as error:
             raise UserError(
                 f"{path}: cannot be read as audio ({error.error_string.rstrip('.')}). "
@@ -83,19 +87,26 @@ class AudioFile(Audio):
         self._shorts = info.subtype == "PCM_16"
         with concerning(path):
             limits.check_sample_rate(self.sample_rate)
-        if _is_cut_short(info.extra_info) or self.duration_s > limits.RECORDING_S:
+        if is_truncated(self.path, info.format, self.length, info.extra_info):
             raise self._truncated()
+        if self.duration_s > limits.RECORDING_S:
+            raise UserError(
+                f"{path}: its header gives no length, or one of over {limits.RECORDING_S // 86400} "
+                "days. Save it again with an audio editor."
+            )
 
     def _truncated(self) -> UserError:
         return UserError(
-            f"{self.path}: the file is truncated; it holds less audio than its header says. "
+            f"{self.path}: the file is truncated; its audio and its header do not agree. "
             "Copy it again, or save what is left with an audio editor."
         )
 
     def _read(self, start: int, stop: int) -> np.ndarray:
         dtype = "int16" if self._shorts else "float32"
         try:
-            frames, _ = soundfile.read(self.path, stop - start, start, dtype=dtype, always_2d=True)
+            frames, _ = soundfile.read(
+                self._address, stop - start, start, dtype=dtype, always_2d=True
+            )
         except soundfile.LibsndfileError:
             raise self._truncated() from None
         if len(frames) < stop - start:
@@ -109,14 +120,6 @@ class AudioFile(Audio):
 
     def key(self) -> str:
         return file_digest(self.path)
-
-
-def _is_cut_short(log: str) -> bool:
-    """libsndfile reads a truncated WAV without complaint, and mentions it only in its log."""
-    sizes = re.findall(r"(?:data|riff|Riff size|SSND) : (\d+) \(should be (\d+)\)", log)
-    # Recorders that write to a pipe cannot go back, and claim the largest size instead.
-    return any(int(real) + 8 < int(said) and not 0x7FFF0000 <= int(said) < 2**32
-               for said, real in sizes)  # fmt: skip
 
 
 class Samples(Audio):
@@ -140,7 +143,6 @@ class Samples(Audio):
         return samples
 
     def key(self) -> str:
-
         content = hashlib.sha256(np.ascontiguousarray(self.samples).data).hexdigest()
         return digest(content, self.channels, self.sample_rate)
 
@@ -213,5 +215,6 @@ def write_audio(path: PathLike, samples: np.ndarray, sample_rate: int) -> None:
     """Write samples (channel, sample) within [-1, 1] as 16-bit WAV."""
     shorts = np.empty(samples.shape[::-1], np.int16)
     np.rint(samples.T * np.float32(32767), out=shorts, casting="unsafe")
-    with atomic(path) as partial:
-        soundfile.write(partial, shorts, sample_rate, "PCM_16")
+    with io.BytesIO() as encoded:  # libsndfile would not say that a disk is full
+        soundfile.write(encoded, shorts, sample_rate, "PCM_16", format="WAV")
+        write_bytes(path, encoded.getvalue())

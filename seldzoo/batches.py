@@ -21,8 +21,11 @@ class Recording:
     events: Events
     array: Array
     group: str = ""
-    counts: bool = True  # False for a filler that keeps processes in step
+    is_scored: bool = True  # False for a filler that keeps processes in step
     scratch: Path | None = None  # where a short-lived recording's features go, instead of the cache
+
+    def __post_init__(self) -> None:
+        self.events.duration_s = self.audio.duration_s
 
     def to(self, *_: Any, **__: Any) -> "Recording":
         """Stay on disk when Lightning moves a batch to the device."""

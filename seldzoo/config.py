@@ -236,3 +236,9 @@ class Configured(ABCMeta):
         plain = to_jsonable_python(arguments, fallback=lambda child: child.spec)
         part.spec = {"name": registry.KINDS[cls.kind].name_of(cls), **plain}
         return part
+
+
+def with_data_name(data: Tree, otherwise: str | None = "scenes") -> Tree:
+    """The options of the data, named if they are not: a `root` stands for `recordings`."""
+    name = "recordings" if "root" in data else otherwise
+    return {"name": name} | data if name else data

@@ -36,6 +36,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise UserError(
-            f'This needs {module}. In the seldzoo checkout, run: pip install ".[{extra}]"'
-        ) from None
+        raise UserError(f'This needs {module}. Run: pip install "seldzoo[{extra}]"') from None
+    except OSError as error:
+        raise UserError(f"{module} lacks a system library: {error}. Install that.") from None

@@ -3,15 +3,19 @@
 import hashlib
 import json
 import os
+import unicodedata
 import uuid
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 import yaml
 
+from seldzoo import limits
 from seldzoo.errors import UserError
 
 PathLike = str | os.PathLike[str]
@@ -40,6 +44,18 @@ def find(folder: Path, suffixes: Collection[str]) -> list[Path]:
     return found
 
 
+def name_of(path: Path) -> str:
+    """The stem, without the differences in case and accents that some file systems ignore."""
+    return unicodedata.normalize("NFC", path.stem).casefold()
+
+
+def by_name(paths: Iterable[Path]) -> defaultdict[str, list[Path]]:
+    namesakes = defaultdict(list)
+    for path in paths:
+        namesakes[name_of(path)].append(path)
+    return namesakes
+
+
 def read_text(path: PathLike) -> str:
     try:
         with open(path, encoding="utf-8-sig") as file:
@@ -61,12 +77,23 @@ class _PlainLoader(yaml.SafeLoader):
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
+    def construct_document(self, node: yaml.Node) -> Any:
+        @cache
+        def size(node: yaml.Node) -> int:
+            if isinstance(node, yaml.MappingNode):
+                return sum(size(key) + size(value) for key, value in node.value) + 1
+            return sum(map(size, node.value)) + 1 if isinstance(node, yaml.SequenceNode) else 1
+
+        if size(node) > limits.YAML_VALUES:  # aliases let a few lines stand for billions
+            raise yaml.YAMLError(f"it holds over {limits.YAML_VALUES:,} values")
+        return super().construct_document(node)
+
 
 def read_yaml(path: PathLike) -> dict[str, Any]:
     """The `key: value` mapping in a YAML file. No tag in it can run code."""
     try:
         content = yaml.load(read_text(path).expandtabs(2), _PlainLoader)
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else str(path)
         problem = getattr(error, "problem", error)
@@ -86,13 +113,21 @@ def atomic(path: PathLike) -> Iterator[Path]:
     try:
         yield partial
         os.replace(partial, target)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            error.filename = str(target)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
 
-def write_text(path: PathLike, text: str) -> None:
+def write_bytes(path: PathLike, content: bytes) -> None:
     with atomic(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+        partial.write_bytes(content)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    write_bytes(path, text.encode(errors="replace"))
 
 
 def cache_path(*parts: str) -> Path:

@@ -1,7 +1,9 @@
 """Progress bars on a terminal, and plain lines in a log file."""
 
 import logging
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
@@ -9,6 +11,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 log = logging.getLogger("seldzoo")
 
 
@@ -32,3 +35,33 @@ def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]
         return iter(items)
     text = markup.escape(description)
     return iter(progress.track(items, text, total, console=console(), transient=True))
+
+
+@contextmanager
+def bar(description: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function that shows which share of a job is done, on a terminal."""
+    if not shows_bars():
+        yield lambda share: None
+        return
+    from rich import markup, progress
+
+    with progress.Progress(console=console(), transient=True) as shown:
+        task = shown.add_task(markup.escape(description), total=1)
+        yield lambda share: shown.update(task, completed=share)
+
+
+def in_parallel(
+    work: Callable[[Item], Result], items: Sequence[Item], description: str
+) -> Iterator[Result]:
+    """`work` on each item, on all cores; NumPy, SciPy's FFT and libsndfile release the GIL."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from threadpoolctl import threadpool_limits
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    pool = ThreadPoolExecutor(min(cores or 1, 8))
+    try:
+        with threadpool_limits(1, "blas"):
+            yield from track(pool.map(work, items), description, len(items))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from seldzoo.arrays import Array
+from seldzoo.config import Share
 from seldzoo.task import Task
 
 
@@ -31,6 +32,7 @@ class Recipe:
         balance: Oversample so that every combination of labels is equally common.
         swap: Swap channels by the array's symmetries.
         mix: The share of chunks to which a second one is added.
+        trim: The share of chunks whose ends become silence, as around a short recording.
         band_shift: Shift features by up to this many bands.
         equalise: Tilt the level features by a smooth random curve this large, in standard units.
         masks: Time and frequency masks in each chunk.
@@ -49,7 +51,8 @@ class Recipe:
     validate_every: PositiveInt = 1
     balance: bool = False
     swap: bool = False
-    mix: Annotated[float, Field(ge=0, le=1)] = 0.0
+    mix: Share = 0.0
+    trim: Share = 0.0
     band_shift: NonNegativeInt = 0
     equalise: NonNegativeFloat = 0.0
     masks: NonNegativeInt = 0
@@ -78,7 +81,7 @@ class Demand:
         task: The labels and the audio format.
         recipe: The chunk length, the batch size and the sampling.
         only_active: Leave out chunks in which no class sounds.
-        any_array: Leave each recording as its own array heard it.
+        any_array: Encode each recording as its own array heard it.
         encoder: Set if cached features will do.
     """
 

@@ -60,6 +60,9 @@ class Registry:
             for entry in sorted(self._entries(), key=lambda entry: entry.name)
         ]
 
+    def packages(self) -> set[str]:
+        return set(map(_package, self._entries()))
+
     def package_of(self, name: str) -> str:
         return _package(self._entry(name))
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 ARRAY_FILE = "array.yaml"
+CLASSES_FILE = "classes.txt"
 SPLITS = ("train", "val", "test")
 FOLDER_NAMES = {
     **{split: split for split in SPLITS},

@@ -1,3 +1,6 @@
+from contextlib import nullcontext
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
@@ -48,3 +51,29 @@ def test_a_nan_sample_is_named_with_its_time(tmp_path):
     soundfile.write("a.wav", samples, 8000, "FLOAT")
     with pytest.raises(UserError, match=r"a\.wav: a sample at 0\.50 s is NaN"):
         AudioFile("a.wav").read()
+
+
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+@pytest.mark.parametrize("kept", [0.5, 0.999])
+def test_a_cut_ogg_is_noticed(subtype, kept):
+    soundfile.write("a.ogg", np.random.default_rng(0).normal(0, 0.1, 64000), 16000, subtype)
+    assert AudioFile("a.ogg").duration_s == 4
+    content = Path("a.ogg").read_bytes()
+    Path("a.ogg").write_bytes(content[: int(kept * len(content))])
+    with pytest.raises(UserError, match="truncated"):
+        AudioFile("a.ogg")
+
+
+@pytest.mark.parametrize(("size", "opens"), [(0, False), (3 * 10**9, False), (2**32 - 1, True)])
+def test_a_wav_header_may_leave_its_size_open_but_not_misstate_it(size, opens):
+    soundfile.write("a.wav", tone(16000), 16000)
+    content = bytearray(Path("a.wav").read_bytes())
+    content[4:8] = content[40:44] = size.to_bytes(4, "little")
+    Path("a.wav").write_bytes(content)
+    with nullcontext() if opens else pytest.raises(UserError, match="truncated"):
+        assert AudioFile("a.wav").length == 16000
+
+
+def test_a_name_that_is_not_utf8_opens():
+    soundfile.write(b"caf\xe9.wav", tone(8000), 8000)
+    assert AudioFile(next(Path().glob("caf*"))).read().shape == (1, 8000)

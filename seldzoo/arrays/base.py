@@ -64,10 +64,15 @@ class Array(metaclass=Configured):
     def __repr__(self) -> str:
         return f"{self.spec['name'] or type(self).__name__} ({self.channels} channels)"
 
+    @property
+    def file_channels(self) -> int:
+        """How many channels a recording has, with those that are no microphones."""
+        return self.recorded_channels or max(self.channel_map or [self.channels - 1]) + 1
+
     def microphones_of(self, audio: Audio) -> Audio:
         """The microphone channels of a recording made with this array, in the array's order."""
         mapping = self.channel_map or tuple(range(self.channels))
-        expected = self.recorded_channels or max(mapping) + 1
+        expected = self.file_channels
         open_ended = self.channel_map and not self.recorded_channels
         if audio.channels == expected or (open_ended and audio.channels > expected):
             return audio.mixed(np.eye(audio.channels)[list(mapping)])
@@ -83,8 +88,7 @@ class Array(metaclass=Configured):
         """Microphone signals (channel, sample) in the device's layout, among silent channels."""
         if self.channel_map is None:
             return samples
-        shape = (self.recorded_channels or max(self.channel_map) + 1, samples.shape[1])
-        recorded = np.zeros(shape, samples.dtype)
+        recorded = np.zeros((self.file_channels, samples.shape[1]), samples.dtype)
         recorded[list(self.channel_map)] = samples
         return recorded
 

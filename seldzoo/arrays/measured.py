@@ -39,8 +39,14 @@ class Measured(Array):
     ) -> None:
         if use and not (len(set(use)) == len(use) > 1 and set(use) <= set(range(receivers))):
             raise UserError(f"use is {use}. Name two or more receivers from 0 to {receivers - 1}.")
-        responses = np.frombuffer(base64.b64decode(taps), "<f2").astype(np.float32)
-        self.taps = responses.reshape(len(directions), receivers, -1)[:, use or slice(None)]
+        if not 0 < receivers <= limits.CHANNELS:
+            raise UserError(f"an array has 1 to {limits.CHANNELS} receivers, not {receivers}.")
+        limits.check_sample_rate(sample_rate)
+        try:
+            responses = np.frombuffer(base64.b64decode(taps), "<f2").astype(np.float32)
+            self.taps = responses.reshape(len(directions), receivers, -1)[:, use or slice(None)]
+        except ValueError:
+            raise UserError("its responses are damaged. Name the SOFA file instead.") from None
         self.vectors = to_vectors(*np.array(directions).T)
         self.channels, self.sample_rate = self.taps.shape[1], sample_rate
         self.times_s = np.arange(self.taps.shape[2]) / sample_rate

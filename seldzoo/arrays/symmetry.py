@@ -10,7 +10,7 @@ from seldzoo.arrays.base import Array
 from seldzoo.audio import Audio
 from seldzoo.errors import UserError
 from seldzoo.events import Events
-from seldzoo.geometry import sphere_grid
+from seldzoo.geometry import great_circle, sphere_grid
 
 PROBE_HZ = np.array([300.0, 1100.0, 3700.0])
 # Tolerances on the response's relative error. Published positions are rounded to a degree or so.
@@ -99,6 +99,14 @@ class Ambiguity:
         across = vectors @ self.normals.T
         radius = np.linalg.norm(across, axis=-1, keepdims=True)
         return vectors - across @ self.normals + radius * self.normals[0]
+
+    def distinct(self, count: int) -> np.ndarray:
+        """Folded unit vectors (n, xyz) without twins, at least as dense as `count` on a sphere."""
+        if len(self.normals) == 2:
+            steps = np.linspace(0, 180, 4 * round(count**0.5))
+            return great_circle(np.cross(*self.normals), self.normals[0], steps)
+        grid = sphere_grid(count)
+        return grid[(grid @ self.normals.T >= 0).all(1)]
 
     def __str__(self) -> str:
         sides = ("front from back", "left from right", "up from down")

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Sequence
 
 import seldzoo
+from seldzoo import startup
 from seldzoo.cli.parsing import Parser, parse
 from seldzoo.errors import UserError, suggest
 
@@ -70,11 +71,13 @@ def main(argv: Sequence[str] | None = None) -> int:
             file=sys.stderr,
         )
         return 2
+    except MemoryError:
+        print("seldzoo: There is too little memory for this. Give less at once.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except SystemExit as stop:
-        # Lightning ends on SIGTERM with no status, which would pass for success.
-        return 128 + signal.SIGTERM if stop.code is None else int(stop.code)
+        return int(stop.code or 0)
 
 
 def run() -> None:
@@ -89,5 +92,7 @@ def run() -> None:
     )
     log.setLevel(logging.INFO if is_first else logging.ERROR)
     log.propagate = False
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwind, so that no partial file stays
-    sys.exit(main())
+    # Unwind, so that no partial file stays.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    with startup.quick(trains=sys.argv[1:2] not in (["predict"], ["stream"], ["export"])):
+        sys.exit(main())

@@ -10,7 +10,7 @@ __all__ = ["TREES", "add_arguments", "run"]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_model_arguments(parser)
+    add_model_arguments(parser, default=None)
     parser.add_argument("--out", type=Path, metavar="FILE.onnx")
 
 

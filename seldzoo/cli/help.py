@@ -13,8 +13,8 @@ from seldzoo import config
 
 TRAINER = """
 trainer options:
-  --trainer.KEY  Any argument of lightning.Trainer, such as max_epochs, max_time (seconds),
-                 accelerator, devices or precision."""
+  --trainer.KEY  An argument of lightning.Trainer, such as max_epochs, max_time (seconds),
+                 accelerator, devices or precision. Checkpoints, plugins and bars are ours."""
 
 
 @cache
@@ -43,7 +43,7 @@ def print_help(arguments: argparse.Namespace) -> None:
         name: tree for name, tree in trees.items() if name in ("model", "data") and "name" in tree
     }
     if "model" in named and "data" in trees:
-        named["data"] = {"name": "scenes"} | trees["data"]
+        named["data"] = config.with_data_name(trees["data"])
     for where, tree in named.items():
         name, target, given = config.split("models" if where == "model" else where, tree, where)
         _print_options(f"options of {name}", target, given, where)

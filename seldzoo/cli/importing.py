@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> None:
     from seldzoo.deploy.checkpoint import save_model
     from seldzoo.deploy.official import import_weights
     from seldzoo.scoring import EDITIONS
-    from seldzoo.scoring.inference import class_names
+    from seldzoo.scoring.implied import class_names
 
     classes = class_names(set(), set(), arguments.classes, EDITIONS["2024"])
     array = load_array(arguments.array)

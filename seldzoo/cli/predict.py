@@ -37,9 +37,9 @@ def _plot(model: "Model", array: "Array", path: Path, events: "Events", picture:
 
 def run(arguments: Namespace) -> int:
     if not arguments.audio:
-        raise UserError("Name the audio: seldzoo predict AUDIO --checkpoint C.")
-    from seldzoo.deploy.files import plan_outputs
-    from seldzoo.progress import console, track
+        raise UserError("Name the audio: seldzoo predict AUDIO --array A.")
+    from seldzoo.deploy.jobs import plan_outputs
+    from seldzoo.progress import bar, console
     from seldzoo.reports.tables import event_grid, print_grid
 
     jobs = plan_outputs(arguments.audio, arguments.out, arguments.format, arguments.plot)
@@ -47,10 +47,10 @@ def run(arguments: Namespace) -> int:
     array, failures = model.recorder(arguments.array), 0
     # Classes that were numbers in the training labels keep those numbers.
     classes = () if all(map(str.isdecimal, model.task.classes)) else model.task.classes
-    for job in track(jobs, "Predicting", len(jobs)):
+    for number, job in enumerate(jobs, 1):
         try:
-            with concerning(job.audio):
-                events = model.predict(job.audio, array=array)
+            with concerning(job.audio), bar(f"{number}/{len(jobs)} {job.audio.name}") as show:
+                events = model.predict(job.audio, array=array, on_progress=show)
                 if job.table:
                     events.write(job.table, arguments.format, classes)
             if job.picture:

@@ -11,9 +11,12 @@ if TYPE_CHECKING:
 TREES = ("model",)
 
 
-def add_model_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--checkpoint", metavar="C", help="a pretrained name, file or run folder")
-    parser.add_argument("--array", metavar="A", help="what records; default: the model's own")
+def add_model_arguments(parser: ArgumentParser, default: str | None = "any-array") -> None:
+    sources = "a pretrained name, file or run folder" + f"; default: {default}" * bool(default)
+    parser.add_argument("--checkpoint", metavar="C", default=default, help=sources)
+    parser.add_argument(
+        "--array", metavar="A", help="what records, unless the model is built for it"
+    )
     parser.epilog = "--model.KEY V changes an option of the saved model, such as its threshold."
 
 

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from seldzoo import limits
 from seldzoo.cli.saved import TREES, add_model_arguments, load_model
 from seldzoo.errors import UserError, import_extra
 
@@ -52,15 +53,15 @@ def _print(events: "Events") -> None:
 def run(arguments: Namespace) -> None:
     if not arguments.rate or not 0 < arguments.latency <= 60:
         raise UserError("Give the input's --rate in hertz, and a --latency of up to 60 s.")
+    if not 0 <= (arguments.channels or 0) <= limits.CHANNELS:
+        raise UserError(f"--channels is {arguments.channels}. Give 1 to {limits.CHANNELS}.")
     import numpy as np
 
     from seldzoo.deploy.stream import Stream
     from seldzoo.progress import log
 
     stream = Stream(load_model(arguments), arguments.rate, arguments.array, arguments.latency)
-    channels = arguments.channels or len(
-        stream.array.as_recorded(np.zeros((stream.array.channels, 0)))
-    )
+    channels = arguments.channels or stream.array.file_channels
     frames = round(BLOCK_S * arguments.rate)
     log.info("Listening to %d channels, with a latency of %.2f s", channels, stream.latency_s)
     blocks = iter(lambda: sys.stdin.buffer.read(2 * channels * frames), b"")

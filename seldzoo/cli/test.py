@@ -22,8 +22,7 @@ def run(arguments: Namespace) -> None:
     from seldzoo.training.folder import is_first_process
     from seldzoo.training.trainer import trainer_options
 
-    implied = {"name": "recordings"} if "root" in arguments.data else {}
-    data = registry.data.create(implied | arguments.data)
+    data = registry.data.create(config.with_data_name(arguments.data, None))
     if arguments.intervals:
         data.metric = config.merge(data.metric_for(model.task) or "frames", {"intervals": True})
     scores = evaluate(model, data, trainer_options(arguments.trainer)).scores

@@ -184,7 +184,7 @@ class Data(LightningDataModule, metaclass=config.Configured):
             with concerning(recording.name):
                 self.trainer.lightning_module.task.conform(recording.events)  # type: ignore[operator,union-attr]
         # Every process takes as many steps, and yet each recording counts once.
-        filler = dataclasses.replace(recordings[0], counts=False)
+        filler = dataclasses.replace(recordings[0], is_scored=False)
         recordings = recordings + [filler] * (-len(recordings) % ranks)
         return Shard(recordings[self.trainer.global_rank :: ranks])
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset, DistributedSampler
 
-from seldzoo.arrays.ambisonics import check_convention
+from seldzoo.arrays.checks import check_recording
 from seldzoo.arrays.symmetry import folded, heard_by
 from seldzoo.audio import Audio, mix_channels
 from seldzoo.batches import Batch, Recording
@@ -56,11 +56,12 @@ class Chunks(Dataset[Batch]):
     def _source(self, recording: Recording) -> Source:
         task, encoder = self.task, self._demand.encoder
         array = recording.array if self._demand.any_array else task.array
-        check_convention(recording.audio, recording.array)
+        check_recording(recording.audio, recording.array)
         audio = heard_by(array, recording.audio, recording.array).at_rate(task.sample_rate)
         signal = cached_features(audio, array, encoder, recording.scratch) if encoder else audio
         with concerning(recording.name):
-            events = task.conform(folded(recording.events, array))
+            own = recording.events if array == task.array else folded(recording.events, array)
+            events = task.conform(own)
         return Source(signal, events, recording.events, audio.length, self._step(events))
 
     def _step(self, events: Events) -> int:
@@ -125,7 +126,7 @@ class ChunkSampler(DistributedSampler[Plan]):
         self.chunks, self.recordings, self.current_epoch = chunks, recordings, current_epoch
         self.seed, self.rank, self.num_replicas, self.shuffle = seed, rank, ranks, True
         self._names: list[str] = []
-        self._use(current_epoch())
+        self._use(0)
         # Every epoch is as long as the first, as schedules assume.
         count = len(self._draw(np.random.default_rng(seed))[0])
         self.batch_size = min(chunks.recipe.batch_size, -(-count // ranks))

@@ -10,13 +10,13 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from seldzoo import scenes
+from seldzoo import arrays, scenes
 from seldzoo.audio import AudioFile, write_audio
 from seldzoo.batches import Recording
 from seldzoo.files import cache_path, digest, source_digest
+from seldzoo.progress import in_parallel
 from seldzoo.scenes.acoustics import Acoustics, convolve
 from seldzoo.scenes.banks import Clip, read_noise
-from seldzoo.scenes.rendering import in_parallel
 from seldzoo.scenes.rooms import Room
 
 # The reverberation time, and the decibels by which the direct sound exceeds the reverberation.
@@ -44,7 +44,9 @@ def degraded(recordings: list[Recording], how: Degradation, split: str) -> list[
     if not (how.noise or how.reverberation):
         return recordings
     ambiences = read_noise(how.noise)[split] if isinstance(how.noise, Path) else []
-    code = source_digest(Path(__file__).parent, Path(scenes.__file__).parent)
+    code = source_digest(
+        *(Path(each).parent for each in (__file__, scenes.__file__, arrays.__file__))
+    )
     common = digest(code, [clip.audio.key() for clip in ambiences])
     acoustics = cache(Acoustics)
 

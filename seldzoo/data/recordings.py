@@ -12,10 +12,9 @@ from seldzoo.errors import UserError
 from seldzoo.events import read_events
 from seldzoo.events.classes import canonical
 from seldzoo.events.sectors import COMPASS
-from seldzoo.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, find, read_text
+from seldzoo.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, by_name, find, name_of, read_text
 from seldzoo.progress import log
-from seldzoo.scenes.writing import CLASSES_FILE
-from seldzoo.splits import ARRAY_FILE, SPLITS, file_near, fill_splits, split_of
+from seldzoo.splits import ARRAY_FILE, CLASSES_FILE, SPLITS, file_near, fill_splits, split_of
 
 LABEL_OVERHANG_S = 1.0  # labels in whole seconds may end that much after the audio
 
@@ -52,7 +51,7 @@ class Recordings(Data):
         self.array = load_array(array)
         names, labels = listed_classes(root), _label_files(root, paths)
         self.all = [
-            _recording(*pair, self.array, label_format, names)
+            _recording(*pair, root, self.array, label_format, names)
             for pair in zip(paths, labels, strict=True)
         ]
         relative = [path.relative_to(root) for path in paths]
@@ -98,7 +97,12 @@ def listed_classes(root: Path) -> list[str] | None:
 
 
 def _recording(
-    path: Path, labels: Path, array: Array, format: str | None, classes: list[str] | None
+    path: Path,
+    labels: Path,
+    root: Path,
+    array: Array,
+    format: str | None,
+    classes: list[str] | None,
 ) -> Recording:
     audio = AudioFile(path)
     array.microphones_of(audio)
@@ -108,18 +112,16 @@ def _recording(
             f"{labels}: a label ends at {events.length_s:g} s, past the end of the audio at "
             f"{audio.duration_s:.1f} s. Check that times are in seconds, and that the files match."
         )
-    events.duration_s = audio.duration_s
-    return Recording(audio.name, audio, events, array)
+    # Folds are drawn by the group, which must not depend on how the root was typed.
+    return Recording(audio.name, audio, events, array, path.relative_to(root).as_posix())
 
 
 def _label_files(root: Path, audio: list[Path]) -> list[Path]:
     """The table beside each audio file or, failing that, the only one of its name."""
-    tables: dict[str, list[Path]] = {}
-    for path in find(root, TABLE_SUFFIXES):
-        tables.setdefault(path.stem.casefold(), []).append(path)
+    tables = by_name(find(root, TABLE_SUFFIXES))
     partners: dict[Path, Path] = {}
     for path in audio:
-        namesakes = tables.get(path.stem.casefold(), [])
+        namesakes = tables[name_of(path)]
         found = [each for each in namesakes if each.parent == path.parent] or namesakes
         if len(found) != 1:
             raise UserError(

@@ -7,14 +7,14 @@ from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from seldzoo.arrays import ArraySpec, load_array
+from seldzoo.arrays import Array, ArraySpec, load_array
 from seldzoo.audio import AudioFile
 from seldzoo.batches import Recording
 from seldzoo.data.base import Data
 from seldzoo.events import read_events
 from seldzoo.files import cache_path
+from seldzoo.progress import in_parallel
 from seldzoo.scenes import SceneSettings, Simulator, SoundBank
-from seldzoo.scenes.rendering import in_parallel
 from seldzoo.scenes.writing import scene_counts, write_scene
 
 
@@ -56,26 +56,35 @@ class Scenes(Data):
         self._epoch: tuple[int, list[Recording]] | None = None
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
 
+    @property
+    def key(self) -> str:
+        """Differs whenever the scenes would."""
+        return self.simulator.key
+
+    def array_of(self, split: str, index: int) -> Array:
+        """The array that a model is told has heard a scene."""
+        return self.array
+
+    def simulator_of(self, split: str, index: int) -> Simulator:
+        return self.simulator
+
     def _render(self, split: str, indices: range, folder: Path) -> list[Recording]:
         def paths(index: int) -> tuple[Path, Path]:
             return folder / f"{split}{index:06}.wav", folder / f"{split}{index:06}.csv"
 
         def render(index: int) -> None:
-            write_scene(self.simulator, index, split, *paths(index))
+            write_scene(self.simulator_of(split, index), index, split, *paths(index))
 
         def recording(index: int) -> Recording:
             audio, events = AudioFile(paths(index)[0]), read_events(paths(index)[1])
-            events.duration_s = audio.duration_s
-            return Recording(audio.path.stem, audio, events, self.array)
+            return Recording(audio.path.stem, audio, events, self.array_of(split, index))
 
         if missing := [index for index in indices if not all(map(Path.exists, paths(index)))]:
             list(in_parallel(render, missing, f"Rendering {len(missing)} {split} scenes"))
         return [recording(index) for index in indices]
 
     def load(self, split: str) -> list[Recording]:
-        return self._render(
-            split, range(self.counts[split]), cache_path("scenes", self.simulator.key)
-        )
+        return self._render(split, range(self.counts[split]), cache_path("scenes", self.key))
 
     def load_epoch(self, epoch: int) -> list[Recording] | None:
         if not self.fresh:

@@ -15,7 +15,7 @@ from torch import Tensor
 import seldzoo
 from seldzoo import config, limits, registry
 from seldzoo.errors import UserError, concerning
-from seldzoo.files import PathLike, atomic
+from seldzoo.files import PathLike, write_bytes
 from seldzoo.models import Model
 from seldzoo.task import Task
 
@@ -55,8 +55,7 @@ def save_model(model: Model, path: PathLike) -> None:
         for name, tensor in model.state_dict().items()
     }
     metadata = {"seldzoo": description, "sha256": _content_hash(description, tensors)}
-    with atomic(path) as partial:
-        partial.write_bytes(safetensors.torch.save(tensors, metadata))
+    write_bytes(path, safetensors.torch.save(tensors, metadata))
 
 
 @dataclass(frozen=True)
@@ -124,4 +123,7 @@ def _at_most(weights: int) -> Iterator[None]:
             raise UserError(MISFIT)
 
     with torch.nn.modules.module.register_module_parameter_registration_hook(count):
-        yield
+        try:
+            yield
+        except RuntimeError as error:  # torch's word for a refused allocation
+            raise UserError(f"it cannot be built. {str(error).splitlines()[0]}") from None

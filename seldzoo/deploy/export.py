@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from seldzoo.errors import UserError, import_extra
-from seldzoo.files import PathLike, atomic
+from seldzoo.files import PathLike, write_bytes
 from seldzoo.models import Model
 
 OPSET = 18
@@ -61,8 +61,7 @@ def export(model: Model, path: PathLike) -> None:
         "model": model.spec,
     }
     onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in facts.items()})
-    with atomic(path) as partial:
-        onnx.save(graph, partial, "protobuf")
+    write_bytes(path, graph.SerializeToString())
 
 
 def _looped(onnx: Any, body: Any, model: Model, shapes: dict[str, torch.Size]) -> Any:

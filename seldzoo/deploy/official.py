@@ -46,6 +46,9 @@ def _read(path: Path) -> tuple[dict[str, Tensor], bool]:
             saved = torch.load(path, "cpu", weights_only=True)
         saved = saved.get("seld_model", saved)
         saved["fnn_list.1.weight"], saved["gru.weight_ih_l0"]
+        # A view can claim any size.
+        if sum(tensor.numel() for tensor in saved.values()) > path.stat().st_size:
+            raise ValueError
     except Exception:
         raise UserError(
             f"{path}: this is no state dict of the official baseline. Give the .h5 or .pth file "
@@ -118,4 +121,5 @@ def _features(model: Network, folder: Path) -> Iterator[Tensor]:
         )
     for path in track(paths, "Fitting the feature statistics", len(paths)):
         _, audio = model.listen(AudioFile(path))
-        yield model.features(torch.from_numpy(audio.read())[None])
+        if audio.length:
+            yield model.features(torch.from_numpy(audio.read())[None])

@@ -2,9 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Annotated
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
+
+Bands = Annotated[int, Field(ge=8, le=512)]
+Seconds = Annotated[float, Field(ge=0.002, le=0.5)]
 
 
 @dataclass(frozen=True)

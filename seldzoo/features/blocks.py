@@ -13,15 +13,13 @@ from seldzoo.arrays.pairs import facing_pairs, largest_delay_s, leading_phase
 from seldzoo.arrays.symmetry import ambiguity, conversion
 from seldzoo.errors import UserError
 from seldzoo.features.augmentation import smooth_curves
-from seldzoo.features.base import Features, FeatureShape
+from seldzoo.features.base import Bands, Features, FeatureShape, Seconds
 from seldzoo.features.spectra import ShortTimeSpectra, cross, lag_basis, mel_filters, power
 from seldzoo.geometry import to_vectors
 from seldzoo.task import Task
 
-Bands = Annotated[int, Field(ge=8, le=512)]
 # Added noise: its lowest band's log power (a loud sound has 1), and its fall to the highest.
 BACKGROUND = ((-12, -3), (4, 11))
-Seconds = Annotated[float, Field(ge=0.002, le=0.5)]
 
 
 class MonoLogMel(Features):

@@ -12,8 +12,7 @@ from torch import Tensor
 from seldzoo.arrays import load_array
 from seldzoo.arrays.symmetry import conversion
 from seldzoo.errors import UserError
-from seldzoo.features.base import Features, FeatureShape
-from seldzoo.features.blocks import Bands, Seconds
+from seldzoo.features.base import Bands, Features, FeatureShape, Seconds
 from seldzoo.features.spectra import (
     ShortTimeSpectra,
     cross,

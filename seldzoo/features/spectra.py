@@ -12,6 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchaudio.functional import melscale_fbanks
 
+from seldzoo.errors import UserError
+
+MOST_LAG_WEIGHTS = 2**26
 VALUES_AT_ONCE = 2**18  # on a CPU, pieces of this size stay in its cache
 
 
@@ -37,12 +40,16 @@ class ShortTimeSpectra(nn.Module):
         return torch.arange(self.bins) * (sample_rate / self.size)
 
     def forward(
-        self, audio: Tensor, reduce: Callable[[Tensor, Tensor], Tensor], history: int = 0
+        self,
+        audio: Tensor,
+        reduce: Callable[[Tensor, Tensor], Tensor],
+        history: int = 0,
+        group: int = 1,
     ) -> Tensor:
         """`reduce` of the real and imaginary parts (batch, channel, frame, bin) of the spectra.
 
-        It gets the frames in pieces, each with `history` earlier frames that it must drop, and
-        keeps the batch and frame axes.
+        It gets whole multiples of `group` frames, after `history` earlier ones that it must drop,
+        and keeps the batch and frame axes.
         """
         before = self.size // 2 + history * self.hop
         padded = functional.pad(audio, (before, self.size - self.size // 2 - 1))
@@ -50,10 +57,10 @@ class ShortTimeSpectra(nn.Module):
             return reduce(*self._by_convolution(padded))
         frames = padded.unfold(-1, self.size, self.hop)
         batch, channels, count = *frames.shape[:2], frames.shape[2] - history
-        fitting = (
-            batch * count if audio.is_cuda else max(1, VALUES_AT_ONCE // channels // self.size)
-        )
+        in_cache = group * max(1, VALUES_AT_ONCE // channels // self.size)
+        fitting = batch * count if audio.is_cuda else in_cache
         items, step = max(1, fitting // count), -(-count // max(1, round(count / fitting)))
+        step += -step % group
 
         def piece(frames: Tensor) -> Tensor:
             spectra = torch.fft.rfft(frames * self.window)
@@ -72,11 +79,16 @@ class ShortTimeSpectra(nn.Module):
         return spectra.transpose(2, 3).split(self.bins, 3)
 
 
-def mel_filters(bins: int, bands: int, sample_rate: int, top_hz: float | None = None) -> Tensor:
+def mel_filters(bins: int, bands: int, sample_rate: int) -> Tensor:
     """Weights (bin, band) on the Slaney scale, each band of equal area."""
     with warnings.catch_warnings(action="ignore"):  # of empty bands, which do no harm
-        top_hz = top_hz or sample_rate / 2
-        return melscale_fbanks(bins, 0.0, top_hz, bands, sample_rate, "slaney", "slaney")
+        return melscale_fbanks(bins, 0.0, sample_rate / 2, bands, sample_rate, "slaney", "slaney")
+
+
+def mel_averages(bins: int, bands: int, sample_rate: int) -> Tensor:
+    """Mel weights (band, bin) that sum to 1 in each band."""
+    mel = mel_filters(bins, bands, sample_rate).T
+    return mel / mel.sum(1, keepdim=True).clamp(min=1e-12)
 
 
 def power(real: Tensor, imag: Tensor) -> Tensor:
@@ -95,6 +107,11 @@ def decibels(power: Tensor) -> Tensor:
 
 def lag_basis(size: int, lags: Tensor) -> Tensor:
     """Weights (real or imaginary, bin, lag) that give an inverse FFT at `lags` samples alone."""
+    if size * len(lags) > MOST_LAG_WEIGHTS:
+        raise UserError(
+            f"Frames of {size} samples with {len(lags)} lags are too many. "
+            "Lower the sample rate, the frame length or the interpolation."
+        )
     bins = torch.arange(size // 2 + 1, dtype=torch.float64)[:, None]
     phase = 2 * torch.pi * bins * lags / size
     weight = torch.where((bins == 0) | (bins == size / 2), 1, 2) / size

@@ -33,7 +33,7 @@ class Evidence(NamedTuple):
 
 
 class Steer(Head):
-    """Directions as the peaks of masked direction vectors. It needs the `steered` features.
+    """Directions as the peaks of masked direction vectors. It needs `steered` or `beams`.
 
     For each sounding class and frame, the vectors of nearby frames are weighted by a fine mask
     for direct sound and a coarse mask for the class. Mean shift finds their strongest peak, then
@@ -44,6 +44,8 @@ class Steer(Head):
         distance: Whether to estimate distances.
         reach_s: How far before and after a frame its direction is gathered from.
         direction_weight: Of the directions' error in the loss.
+        seeds: Start each search from the most crowded of this many strongest vectors, and not
+            from their mean. It tells sources apart better, given the sharp vectors of `beams`.
     """
 
     offsets: Tensor
@@ -58,6 +60,7 @@ class Steer(Head):
         distance: bool = True,
         reach_s: Annotated[float, Field(ge=0, le=5)] = 1.2,
         direction_weight: NonNegativeFloat = 0.1,
+        seeds: Annotated[int, Field(ge=0, le=32)] = 0,
     ) -> None:
         super().__init__()
         shape = inputs.features
@@ -68,10 +71,11 @@ class Steer(Head):
             or abs(self.hops * shape.hop_s - task.frame_s) > 1e-9
         ):
             raise UserError(
-                f"The steer head needs --model.features steered, with a multiple of {POINT_BANDS} "
-                "bands and a hop that divides the label frame."
+                f"The steer head needs --model.features steered or beams, with a multiple of "
+                f"{POINT_BANDS} bands and a hop that divides the label frame."
             )
         self.tracks, self.has_distance, self.direction_weight = tracks, distance, direction_weight
+        self.seeds = seeds
         self.classes = LabelLinear(inputs.width, 2 + tracks, task.labels)
         self.masks = LabelLinear(inputs.width, MASK_BANDS, task.labels)
         with torch.no_grad():
@@ -83,7 +87,7 @@ class Steer(Head):
         reach = round(reach_s / task.frame_s)
         self.register_buffer("offsets", torch.arange(-reach, reach + 1), persistent=False)
         self.recency = nn.Parameter(-((self.offsets / (reach + 1)) ** 2))
-        self.sharpness = nn.Parameter(torch.tensor(0.85))
+        self.sharpness = nn.Parameter(torch.tensor(1.2 if seeds else 0.85))
         self.verdicts = nn.ModuleList(
             nn.Sequential(nn.Linear(CLUES, 16), nn.Tanh(), nn.Linear(16, 1)) for _ in range(tracks)
         )
@@ -92,7 +96,7 @@ class Steer(Head):
         self.register_buffer("precise", torch.tensor(task.continuous_outputs), persistent=False)
 
     def forward(self, sequence: Tensor, features: Tensor, frames: int) -> Evidence:
-        level, vectors = features[:, 0], features[:, 1:]
+        level, vectors = features[:, :-3].amax(1), features[:, -3:]
         past = functional.pad(level, (0, 0, 4, 0), mode="replicate")
         before = (past[:, :-4] + past[:, 1:-3] + past[:, 2:-2]) / 3
         rises = [(level - earlier).clamp(-4, 4) for earlier in (past[:, 3:-1], before)]
@@ -132,13 +136,21 @@ class Steer(Head):
             return functional.normalize(weights @ bearings.transpose(1, 2), dim=2)
 
         def closeness(peak: Tensor) -> Tensor:
-            return ((peak @ bearings - 1) * sharpness).exp()
+            return ((peak @ bearings - 1) * sharpness).clamp(min=-30).exp()
+
+        def start(weights: Tensor) -> Tensor:
+            if not self.seeds:
+                return shifted(weights)
+            strongest = weights.topk(self.seeds, 2).indices
+            seeds = bearings.gather(2, strongest.expand(-1, 3, -1)).transpose(1, 2)
+            crowds = closeness(seeds) @ weights.transpose(1, 2)
+            return seeds.gather(1, crowds.argmax(1, keepdim=True).expand(-1, 1, 3))
 
         is_now = (self.offsets.abs() <= 1).repeat_interleave(POINT_BANDS)
         directions, logits = [], []
         for track in range(self.tracks):
             with torch.no_grad():
-                peak = shifted(weights)
+                peak = start(weights)
                 for _ in range(SHIFTS):
                     peak = shifted(weights * closeness(peak))
             share = closeness(peak)
@@ -154,7 +166,9 @@ class Steer(Head):
                 clues.append((directions[-1] * directions[0]).sum(2) / 3)
             prior = evidence.classes[cells][:, 2 + track]
             logits.append(prior + 3 * self.verdicts[track](8 * torch.cat(clues, 1) - 2)[:, 0])
-            weights = weights * (1 - share.detach()).square()
+            # A sharp kernel would leave the source's skirts standing as further peaks.
+            taken = share.detach().sqrt() if self.seeds else share.detach()
+            weights = weights * (1 - taken).square()
         return torch.cat(directions, 1), torch.stack(logits, 1)
 
     def _distance(self, evidence: Evidence) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Literal
 from seldzoo.events import Events
 from seldzoo.metrics.base import EventMetric, Tables
 from seldzoo.scoring import EDITIONS
-from seldzoo.scoring.inference import class_names
+from seldzoo.scoring.implied import class_names
 from seldzoo.scoring.scorers import EditionScorer
 from seldzoo.task import Task
 

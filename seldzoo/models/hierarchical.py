@@ -15,7 +15,7 @@ from seldzoo.errors import UserError
 from seldzoo.events.classes import SOMETHING_ELSE
 from seldzoo.heads import Detections
 from seldzoo.models.base import Model
-from seldzoo.models.windows import Window
+from seldzoo.models.windows import Window, as_blocks, whole_frames
 from seldzoo.task import CONTINUOUS, NONE, Task
 
 
@@ -89,7 +89,7 @@ class Hierarchical(Model):
 
     def forward(self, audio: Tensor) -> Detections:
         frames = -(-int(audio.shape[2]) // self.task.frame_samples)
-        audio = functional.pad(audio, (0, -int(audio.shape[2]) % self.detector.task.frame_samples))
+        audio, _ = whole_frames(audio, self.detector.task.frame_samples)
         return self._gated(self.detector(audio), audio).map(lambda each: each[:, :frames])
 
     def detect(self, windows: Tensor, window: Window) -> Detections:
@@ -101,9 +101,7 @@ class Hierarchical(Model):
 
     def _gated(self, detected: Detections, audio: Tensor) -> Detections:
         """Run stage two on those blocks of the audio in which stage one heard a localized class."""
-        blocks = (
-            audio.unflatten(2, (-1, self.detector.task.frame_samples)).transpose(1, 2).flatten(0, 1)
-        )
+        blocks = as_blocks(audio, self.detector.task.frame_samples)
         heard = detected.activity.amax(3).flatten(0, 1)[:, self.owners]
         is_gated = self.sources >= 0
         passes = (heard > self.detector.threshold) & is_gated

@@ -19,14 +19,14 @@ from seldzoo.backbones.base import to_label_frames
 from seldzoo.batches import Batch
 from seldzoo.events import Events, count_frames
 from seldzoo.features import Features
-from seldzoo.features.augmentation import augment
+from seldzoo.features.augmentation import augment, random_spans
 from seldzoo.features.base import Standardise
 from seldzoo.files import digest, source_digest
 from seldzoo.heads import Detections, Head, HeadInputs, Targets
 from seldzoo.models.base import Model
 from seldzoo.models.mixing import mixed
 from seldzoo.models.swapping import detect_with_swaps
-from seldzoo.models.windows import Window, cut, windows_at_once
+from seldzoo.models.windows import Window, as_blocks, cut, whole_frames
 from seldzoo.recipe import Demand, Encoder
 from seldzoo.task import Task
 
@@ -101,17 +101,12 @@ class Network(Model):
         with torch.autocast(audio.device.type, enabled=False):
             audio = self.features.prepare(audio)
             if self.blockwise:
-                audio = (
-                    audio.unflatten(2, (-1, self.task.frame_samples)).transpose(1, 2).flatten(0, 1)
-                )
+                audio = as_blocks(audio, self.task.frame_samples)
             return self.features.extract(audio)
 
     def forward(self, audio: Tensor, margin: int = 0) -> Detections:
         """Detections for every frame of the audio but `margin` at each end."""
-        samples = int(audio.shape[2])
-        frames = -(-samples // self.task.frame_samples)
-        if lacking := frames * self.task.frame_samples - samples:
-            audio = functional.pad(audio, (0, lacking))
+        audio, frames = whole_frames(audio, self.task.frame_samples)
         extracted = self._extract(audio)
         if margin:
             hops = margin * int(extracted.shape[2]) // frames
@@ -130,8 +125,7 @@ class Network(Model):
 
     def scan(self, audio: Audio, threshold: float | None = None) -> Iterator[Events]:
         pieces = cut(audio, Window(self.window.frames, 1, 1), self.task.frame_samples, self.device)
-        window_s = self.window.frames * self.task.frame_s
-        is_one_batch = audio.duration_s <= window_s * windows_at_once(window_s, self.device)
+        is_one_batch = audio.duration_s <= self.batch_s
         with self.inference():
             self.features.survey(None if is_one_batch else (windows for _, windows in pieces))
         try:
@@ -146,14 +140,26 @@ class Network(Model):
             extracted = batch.inputs.float() if batch.encoded else self._extract(batch.inputs)
             if self.training:
                 extracted = self.features.vary(extracted)
+            kept = None
+            if self.training and self.recipe.trim and not self.blockwise:
+                kept = random_spans(len(extracted), frames, self.recipe.trim, extracted.device)
+                extracted = self._silenced(extracted, kept)
         outputs = self._outputs(extracted, 1 if self.blockwise else frames, augmented=self.training)
         with torch.autocast(extracted.device.type, enabled=False):
             targets = Targets.of(
                 self.task, batch.events, frames, self.head.tracks, extracted.device
             )
+            if kept is not None:
+                targets = targets._replace(known=targets.known & kept[..., None, None])
             if self.blockwise:
                 targets = Targets(*(each.flatten(0, 1)[:, None] for each in targets))
             return self.head.loss(outputs, targets)
+
+    def _silenced(self, extracted: Tensor, kept: Tensor) -> Tensor:
+        """The features, with those of silence outside the label frames `kept` (batch, frame)."""
+        nothing = extracted.new_zeros(1, self.task.array.channels, self.task.frame_samples)
+        kept = functional.interpolate(kept[:, None].float(), extracted.shape[2]).bool()
+        return torch.where(kept[..., None], extracted, self._extract(nothing)[:, :, :1])
 
     def fit_statistics(self, batches: Callable[[], Iterable[Batch]]) -> None:
         if not self.standardise.is_fitted:
@@ -170,7 +176,7 @@ class Network(Model):
             return super().demand()
         homes = {
             Path(str(sys.modules[kind.__module__].__file__)).parent
-            for kind in (Features, type(self.features))
+            for kind in (Features, Array, type(self.features))
         }
         key = digest(source_digest(*sorted(homes)), self.spec["features"], self.task.sample_rate)
         hop = round(self.features.shape.hop_s * self.task.sample_rate)
@@ -179,7 +185,6 @@ class Network(Model):
 
     def _encode(self, array: Array, samples: np.ndarray) -> np.ndarray:
         model = self.for_array(array)
-        assert isinstance(model, Network)
         with torch.no_grad():
             extracted = model._extract(torch.from_numpy(samples).to(self.device)[None])
         return extracted[0].transpose(0, 1).half().contiguous().cpu().numpy()

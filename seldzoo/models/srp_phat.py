@@ -17,7 +17,7 @@ from seldzoo.features.spectra import ShortTimeSpectra, power
 from seldzoo.geometry import sphere_grid
 from seldzoo.heads import Detections
 from seldzoo.models.base import Model
-from seldzoo.models.windows import Window
+from seldzoo.models.windows import Window, whole_frames
 from seldzoo.task import Task
 
 DIRECTIONS = 1500
@@ -85,10 +85,7 @@ class SrpPhat(Model):
         return pairs.flatten(1, 2)
 
     def forward(self, audio: Tensor) -> Detections:
-        frames = -(-int(audio.shape[2]) // self.task.frame_samples)
-        audio = functional.pad(
-            audio[:, self.channels], (0, frames * self.task.frame_samples - int(audio.shape[2]))
-        )
+        audio, frames = whole_frames(audio[:, self.channels], self.task.frame_samples)
         pairs = self.spectra(
             audio, lambda real, imag: self._pairs(real[..., self.bins], imag[..., self.bins])
         )
@@ -109,7 +106,7 @@ class SrpPhat(Model):
         activity = height / (height + CLEAR_PEAK) * (1 - is_repeat)
         return Detections(activity[:, :, None], direction[:, :, None])
 
-    def for_array(self, array: Array) -> Model:
+    def for_array(self, array: Array) -> "SrpPhat":
         return self if array == self.task.array else _rebuilt(self, array).to(self.device)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from seldzoo.audio import Audio
 
@@ -22,6 +23,17 @@ class Window:
     @property
     def length(self) -> int:
         return self.before + self.frames + self.after
+
+
+def whole_frames(audio: Tensor, frame_samples: int) -> tuple[Tensor, int]:
+    """Audio (batch, channel, sample) padded with silence to whole frames, and how many it has."""
+    frames, lacking = -(-int(audio.shape[2]) // frame_samples), -int(audio.shape[2]) % frame_samples
+    return functional.pad(audio, (0, lacking)) if lacking else audio, frames
+
+
+def as_blocks(audio: Tensor, block_samples: int) -> Tensor:
+    """Audio (batch, channel, sample) as (batch * block, channel, block_samples)."""
+    return audio.unflatten(2, (-1, block_samples)).transpose(1, 2).flatten(0, 1)
 
 
 def windows_at_once(window_s: float, device: torch.device) -> int:

@@ -1,6 +1,7 @@
 """Pictures of recordings and arrays."""
 
 import io
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -14,7 +15,7 @@ from seldzoo.arrays import Array
 from seldzoo.arrays.symmetry import ambiguity
 from seldzoo.audio import Audio
 from seldzoo.events import Events
-from seldzoo.files import PathLike, atomic
+from seldzoo.files import PathLike, write_bytes
 from seldzoo.geometry import wrap
 
 MOST_COLUMNS = 1200
@@ -35,13 +36,13 @@ def figure(width: float, height: float) -> Iterator[Figure]:
 
 def to_png(picture: Figure) -> bytes:
     with matplotlib.rc_context(STYLE), io.BytesIO() as file:  # type: ignore[arg-type]
-        picture.savefig(file, format="png")
+        with warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
+            picture.savefig(file, format="png")
         return file.getvalue()
 
 
 def save(picture: Figure, path: PathLike) -> None:
-    with atomic(path) as partial:
-        partial.write_bytes(to_png(picture))
+    write_bytes(path, to_png(picture))
 
 
 def _spectrogram(axes: Axes, audio: Audio) -> None:

@@ -97,9 +97,11 @@ class Planner:
 
     def _surround(self) -> None:
         rng, settings = self.rng, self.settings
+        is_crowded = settings.crowded_share and rng.random() < settings.crowded_share
+        speech_share = 0.9 if is_crowded else settings.speech_share
         for track in range(settings.max_sources):
-            for first in self._onsets(min(1.5 * 3.5**track, 25)):
-                is_speech = rng.random() < settings.speech_share
+            for first in self._onsets(1.0 + track if is_crowded else min(1.5 * 3.5**track, 25)):
+                is_speech = rng.random() < speech_share
                 names = (self.speech if is_speech else self.others) or list(self.sounds)
                 sounding = [s.label for s in self.sources if 0 <= first - s.first_frame < s.frames]
                 if sounding and rng.random() < settings.same_class_share:

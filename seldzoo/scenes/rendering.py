@@ -1,15 +1,10 @@
 """Whole scenes with their labels, each a pure function of seed, split and index."""
 
 import dataclasses
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from seldzoo import limits
 from seldzoo.arrays import Array
@@ -17,15 +12,12 @@ from seldzoo.errors import UserError, suggest
 from seldzoo.events import Events
 from seldzoo.files import digest, source_digest
 from seldzoo.geometry import to_angles
-from seldzoo.progress import track
 from seldzoo.scenes.acoustics import Acoustics
 from seldzoo.scenes.banks import SoundBank
 from seldzoo.scenes.layouts import FRAME_S, Planner, Source, audible, draw_place
 from seldzoo.scenes.settings import SceneSettings
 from seldzoo.splits import SPLITS
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 MASKED_DB = 15  # a sound this far below the noise is not labelled
 NOISE_DIRECTIONS = (5, 13)
 SENSOR_NOISE_DB = (45, 65)  # below the typical event
@@ -157,16 +149,3 @@ def _labels(source: Source, active: np.ndarray) -> Events:
         distance=np.linalg.norm(points, axis=1).round(2),
         track=source.track,
     )
-
-
-def in_parallel(
-    work: Callable[[Item], Result], items: Sequence[Item], description: str
-) -> Iterator[Result]:
-    """`work` on each item, on all cores; NumPy, SciPy's FFT and libsndfile release the GIL."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(min(cores or 1, 8))
-    try:
-        with threadpool_limits(1, "blas"):
-            yield from track(pool.map(work, items), description, len(items))
-    finally:
-        pool.shutdown(cancel_futures=True)

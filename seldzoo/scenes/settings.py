@@ -29,6 +29,7 @@ class SceneSettings:
         max_sources: The most labelled sources at once.
         speech_share: In surround scenes, the share of events from the class `speech`.
         same_class_share: How often an event copies the class of one that it overlaps.
+        crowded_share: The share of surround scenes in which everybody talks at once.
         moving_share: The share of events that move.
         speed_deg_s: How fast they move.
         distance_m: How far away sources are, as far as the room allows.
@@ -49,6 +50,7 @@ class SceneSettings:
     max_sources: Annotated[int, Field(ge=1, le=10)] = 3
     speech_share: Share = 0.25
     same_class_share: Share = 0.1
+    crowded_share: Share = 0.0
     moving_share: Share = 0.2
     speed_deg_s: Range = (10.0, 40.0)
     distance_m: Range = (0.6, 4.0)

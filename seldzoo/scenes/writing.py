@@ -7,10 +7,10 @@ from seldzoo.arrays.symmetry import folded
 from seldzoo.audio import write_audio
 from seldzoo.errors import UserError
 from seldzoo.files import write_text
-from seldzoo.scenes.rendering import Simulator, in_parallel
-from seldzoo.splits import ARRAY_FILE, HELD_OUT_SHARE
+from seldzoo.progress import in_parallel
+from seldzoo.scenes.rendering import Simulator
+from seldzoo.splits import ARRAY_FILE, CLASSES_FILE, HELD_OUT_SHARE
 
-CLASSES_FILE = "classes.txt"
 SCENES_A_ROOM = 10  # DCASE's names have a room, by which validation sets are held out
 
 

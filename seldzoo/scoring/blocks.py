@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from seldzoo import limits
+from seldzoo.errors import UserError
 from seldzoo.events import Events, count_frames
 from seldzoo.scoring.results import Figures, Scores, defined_mean, ratio
 from seldzoo.scoring.scorers import Scorer
@@ -51,6 +53,11 @@ class BlockScorer(Scorer):
         length_s = reference.duration_s or max(reference.length_s, predicted.length_s)
         reference, predicted = self.task.conform(reference), self.task.conform(predicted)
         blocks = count_frames(length_s, self.task.frame_s)
+        if blocks * len(self.labels) > limits.LABEL_FRAMES:
+            raise UserError(
+                f"{blocks:,} blocks of {len(self.labels)} labels are over the limit of "
+                f"{limits.LABEL_FRAMES:,}. Check that times are in seconds."
+            )
         kept = ~np.isin(np.arange(blocks), reference.ignored_frames(self.task.frame_s))
         truth, guess = (self._presence(side, blocks)[kept] for side in (reference, predicted))
         true_class = truth @ self.membership

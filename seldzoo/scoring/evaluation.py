@@ -14,7 +14,7 @@ from seldzoo.files import PathLike
 from seldzoo.scoring.blocks import BlockScorer
 from seldzoo.scoring.editions import FRAMES, edition_named
 from seldzoo.scoring.folders import LabelFiles, add_durations, label_files, pair_files
-from seldzoo.scoring.inference import Contents, class_names, implied_task
+from seldzoo.scoring.implied import Contents, class_names, implied_task
 from seldzoo.scoring.results import Scores
 from seldzoo.scoring.scorers import EditionScorer, Scorer
 from seldzoo.splits import ARRAY_FILE, file_near

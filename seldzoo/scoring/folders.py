@@ -1,13 +1,12 @@
 """Finding and reading the label files of an evaluation."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from seldzoo.errors import UserError
 from seldzoo.events import Events, read_events
-from seldzoo.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, find
+from seldzoo.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, by_name, find, name_of
 from seldzoo.progress import log
 
 
@@ -50,17 +49,16 @@ def pair_files(reference: Path, predicted: Path) -> tuple[list[Path], list[Path]
         raise UserError(f"{reference}: it holds no .csv label files. Check the path.")
     if reference.is_file() and predicted.is_file():
         return references, [predicted]
-    by_stem = defaultdict(list)
-    for path in label_files(predicted):
-        by_stem[path.stem].append(path)
+    namesakes = by_name(label_files(predicted))
     partners: dict[Path, Path] = {}
     for path in references:
-        found = by_stem[path.stem]
+        found = namesakes[name_of(path)]
         if not found:
             raise UserError(
                 f"{path}: there is no prediction of that name in {predicted}. "
                 "Add one; an empty file means silence."
             )
+        found = [each for each in found if each.stem == path.stem] or found
         if len(found) > 1:
             folder = path.parent.relative_to(reference) if reference.is_dir() else None
             found = [each for each in found if each.parent.relative_to(predicted) == folder]
@@ -70,7 +68,7 @@ def pair_files(reference: Path, predicted: Path) -> tuple[list[Path], list[Path]
                 "Rename them, or lay out both folders alike."
             )
         partners[found[0]] = path
-    if spare := sum(map(len, by_stem.values())) - len(partners):
+    if spare := sum(map(len, namesakes.values())) - len(partners):
         log.info("%d files in %s have no reference, and are not scored.", spare, predicted)
     return references, list(partners)
 

@@ -13,7 +13,7 @@ from seldzoo.models import Model
 from seldzoo.progress import log
 from seldzoo.scoring import Scores
 from seldzoo.scoring.scorers import Scorer
-from seldzoo.training.trainer import make_trainer, quiet_libraries
+from seldzoo.training.trainer import make_trainer, plain_signals, quiet_libraries
 
 PLACEMENT = ("accelerator", "devices", "num_nodes", "strategy", "limit_test_batches")
 
@@ -59,7 +59,7 @@ def evaluate(model: Model, data: Data, trainer: Mapping[str, Any] | None = None)
     }
     placement = {key: value for key, value in (trainer or {}).items() if key in PLACEMENT}
     result = Evaluation({}, {})
-    with quiet_libraries():
+    with quiet_libraries(), plain_signals():
         for name, tested in {"": model, **given}.items():
             make_trainer(placement | {"precision": "32-true"}).test(tested, data, verbose=False)
             result.scorers[name], result.counts[name] = tested.scorer, tested.counts

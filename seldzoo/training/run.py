@@ -28,7 +28,7 @@ from seldzoo.training.folder import (
 )
 from seldzoo.training.outlets import Outlets, Publisher
 from seldzoo.training.settings import Settings, check_same_run, resumed
-from seldzoo.training.trainer import make_trainer, quiet_libraries
+from seldzoo.training.trainer import make_trainer, plain_signals, quiet_libraries
 
 
 @dataclass
@@ -137,7 +137,7 @@ def _train(
         }
         size = sum(parameter.numel() for parameter in stage.parameters())
         log.info("Training %s: %s parameters", name or model.spec["name"], f"{size:,}")
-        with quiet_libraries():
+        with quiet_libraries(), plain_signals():
             trainer = make_trainer(defaults | options, [EpochBar(name), phase])
             try:
                 trainer.fit(stage.train(), data, ckpt_path=state if state.exists() else None)
@@ -145,7 +145,8 @@ def _train(
                 raise UserError(f"Lightning refuses these --trainer options: {error}") from None
         if phase.best_weights:
             stage.load_state_dict(phase.best_weights)
+        history.extend(phase.history)
         if is_first_process():
             save_best()
-        history.extend(phase.history)
+            write_history(folder, history)
     return history

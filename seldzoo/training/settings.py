@@ -17,7 +17,8 @@ from seldzoo.training.assembly import task_flags
 from seldzoo.training.folder import CONFIG_FILE
 from seldzoo.training.trainer import trainer_options
 
-TREES = ("model", "data", "task", "trainer")
+PARTS = ("model", "data")
+TREES = (*PARTS, "task", "trainer")
 PATH_OPTIONS = ("root", "sounds", "noise", "array", "extra", "checkpoint")
 
 
@@ -40,7 +41,7 @@ class Settings:
             config.split("models", values["model"], "model")
         return cls(
             values["model"],
-            {"name": "recordings" if "root" in values["data"] else "scenes"} | values["data"],
+            config.with_data_name(values["data"]),
             task_flags(values["task"]),
             trainer_options(values["trainer"]),
             os.fspath(values["checkpoint"]) if values.get("checkpoint") else None,
@@ -101,7 +102,9 @@ def check_same_run(folder: Path, written: dict[str, Any]) -> None:
     if (folder / CONFIG_FILE).exists():
         saved = read_yaml(folder / CONFIG_FILE)
         for key in written.keys() - {"trainer"}:
-            if written[key] != saved.get(key):
+            # Options that are newer than the run have no say.
+            before = config.merge(written[key], saved.get(key)) if key in PARTS else saved.get(key)
+            if written[key] != before:
                 raise UserError(
                     f"{folder}: the run there has other {key} options. "
                     "Resume it without them, or choose another --out."

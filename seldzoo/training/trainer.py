@@ -1,8 +1,10 @@
 """Lightning's `Trainer`, set up for the hardware at hand."""
 
 import inspect
+import io
 import logging
 import os
+import signal
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,11 +16,11 @@ from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import Timer
 from lightning.pytorch.plugins.environments import SLURMEnvironment
 from lightning.pytorch.plugins.io import TorchCheckpointIO
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.utilities.exceptions import MisconfigurationException, SIGTERMException
 
 from seldzoo import config
 from seldzoo.errors import UserError, suggest
-from seldzoo.files import atomic, cache_path
+from seldzoo.files import cache_path, write_bytes
 
 OURS = ("enable_checkpointing", "plugins", "default_root_dir", "barebones")
 NUMBERS = ("max_epochs", "min_epochs", "max_steps", "min_steps", "num_nodes")
@@ -74,14 +76,25 @@ class SafeCheckpointIO(TorchCheckpointIO):
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
     ) -> None:
-        with atomic(path) as partial, partial.open("wb") as file:
-            torch.save(checkpoint, file)
+        with io.BytesIO() as encoded:  # torch would not say that a disk is full
+            torch.save(checkpoint, encoded)
+            write_bytes(path, encoded.getvalue())
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
         try:
             return torch.load(path, "cpu", weights_only=True)  # type: ignore[no-any-return]
         except Exception:
             raise UserError(f"{path}: it is damaged. Remove it to train that stage anew.") from None
+
+
+class StepLimit(Callback):
+    """`max_steps`, set late: a `Trainer` that knows of it resumes into an epoch that is over."""
+
+    def __init__(self, steps: int) -> None:
+        self.steps = steps
+
+    def on_train_start(self, trainer: Trainer, model: Any) -> None:
+        trainer.fit_loop.epoch_loop.max_steps = self.steps
 
 
 def make_trainer(options: Mapping[str, Any], callbacks: Sequence[Callback] = ()) -> Trainer:
@@ -99,7 +112,13 @@ def make_trainer(options: Mapping[str, Any], callbacks: Sequence[Callback] = ())
         **options,
         "enable_progress_bar": False,
         "max_time": None,
-        "callbacks": [*timer, *callbacks, *(options.get("callbacks") or ())],
+        "max_steps": -1,
+        "callbacks": [
+            *timer,
+            StepLimit(options.get("max_steps") or -1),
+            *callbacks,
+            *(options.get("callbacks") or ()),
+        ],
     }
     # Requeueing would leave a checkpoint that every later Trainer in that folder loads.
     slurm = [SLURMEnvironment(auto_requeue=False)] if SLURMEnvironment.detect() else []
@@ -130,6 +149,21 @@ def _launched() -> dict[str, int]:
             count = int(os.environ[nodes])
             return {"devices": int(os.environ[processes]) // count, "num_nodes": count}
     return {"devices": 1}
+
+
+@contextmanager
+def plain_signals() -> Iterator[None]:
+    """Let signals end a run as they end any program. Lightning exits with 0 or 1 instead."""
+    on_ctrl_c = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SIGTERMException:
+        raise SystemExit(128 + signal.SIGTERM) from None
+    except SystemExit as stop:
+        if not isinstance(stop.__context__, KeyboardInterrupt):
+            raise
+        signal.signal(signal.SIGINT, on_ctrl_c)  # which Lightning leaves ignored
+        raise stop.__context__ from None
 
 
 @contextmanager

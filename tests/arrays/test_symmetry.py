@@ -6,7 +6,7 @@ import pytest
 from physics import ambix, noise
 
 from seldzoo import UserError, load_array
-from seldzoo.arrays.ambisonics import ENERGY_RATIOS, check_convention, energy_ratio
+from seldzoo.arrays.checks import ENERGY_RATIOS, check_recording, energy_ratio
 from seldzoo.arrays.loading import array_file_text
 from seldzoo.arrays.pairs import facing_pairs, largest_delay_s
 from seldzoo.arrays.symmetry import ambiguity, conversion, swaps
@@ -70,10 +70,10 @@ def test_a_devices_microphones_are_picked_from_its_stream():
 
 def test_ambisonics_in_another_convention_is_refused():
     audio = ambix(noise(1), 50, 20)
-    check_convention(Samples(audio, 24000), load_array("foa"))
+    check_recording(Samples(audio, 24000), load_array("foa"))
     audio[1:] *= 3**0.5
     with pytest.raises(UserError, match=r"3\.0 times"):
-        check_convention(Samples(audio, 24000), load_array("foa"))
+        check_recording(Samples(audio, 24000), load_array("foa"))
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_an_array_file_describes_its_array(spec):
 def test_real_ambisonics_passes_as_its_own_convention(shared):
     for name, array in (("starss23/clip_foa", "foa"), ("tau2019/split1_ir0_ov1_1_foa", "foa-n3d")):
         audio = AudioFile(shared / f"data/recordings/{name}.flac")
-        check_convention(audio, load_array(array))
+        check_recording(audio, load_array(array))
         energies = np.square(np.diff(audio.at_rate(8000).read())).sum(1)
         assert energies[1:].sum() / energies[0] == pytest.approx(ENERGY_RATIOS[array], rel=0.3)
 

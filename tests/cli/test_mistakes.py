@@ -25,6 +25,11 @@ FILES = {
     "repeated.yaml": "model: flat\nmodel: swift",
     "code.yaml": "model: !!python/object/apply:os.getcwd []",
     "modle.yaml": "modle: flat",
+    "aliases.yaml": "a0: &a0 [1, 1, 1, 1]\n"
+    + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}, *a{n}]\n" for n in range(20)),
+    "many.yaml": "{name: measured, directions: [[0, 0]], sample_rate: 8000, taps: '', receivers: 2000}",
+    "typed/two.csv": LABELS,
+    "huge/a.csv": "start,end,label\n0,600000,999",
     "text.wav": "not audio",
     "empty/speech/notes.txt": "",
     "ref/a.csv": "0,1,0,30,10,200\n1,1,0,30,10,200",
@@ -39,6 +44,7 @@ FILES = {
 AUDIO = {
     **dict.fromkeys(["late/a.wav", "dogs/a.wav", "lone/a.wav", "bare/a.wav"], NOISE),
     "two.wav": NOISE[:, :2],
+    "dead.wav": NOISE[:, :6] * [1, 1, 1, 0, 1, 1],
     "silent/speech/a.wav": 0 * NOISE,
 }
 MISTAKES = {
@@ -102,6 +108,13 @@ MISTAKES = {
     "score ref ref --edition 2021": "set --predicted-format to track-polar-cm",
     "score ref/a.csv one --intervals": "two or more",
     "score lone one": "Some files name the classes",
+    "predict two.wav": "must be told which made the recording",
+    "predict dead.wav --array respeaker-usb": r"dead.wav: channel 3 \(counted from 0\) is silent",
+    "predict two.wav --array stereo --out typed": "two.csv: this may be the labels",
+    "predict two.wav --array aliases.yaml": "aliases.yaml: it holds over",
+    "predict two.wav --array many.yaml": "1 to 128 receivers",
+    "stream --array foa --rate 16000 --channels 999999999": "Give 1 to 128",
+    "score huge huge": "over the limit",
     "score nowhere one": "nowhere: there is no such file or folder",
     "simulate --array respeaker-ubs --out a": "Did you mean 'respeaker-usb'",
     "simulate --array mm.yaml --out a": "mm.yaml: .* looks like millimetres",

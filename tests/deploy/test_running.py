@@ -2,6 +2,7 @@ import io
 import json
 import sys
 from pathlib import Path
+from unittest.mock import create_autospec
 
 import built_in
 import numpy as np
@@ -130,3 +131,15 @@ def test_only_a_scheme_reaches_a_hub(phone_run, monkeypatch):
         seldzoo.load("owner/name")
     assert seldzoo.load("hf://owner/name@v1").spec["name"] == "hierarchical"
     assert asked == [("owner/name", "model.safetensors", "v1")]
+
+
+def test_a_wandb_artifact_is_fetched_by_its_name(phone_run, monkeypatch):
+    import wandb
+
+    # Stand-ins with the real signatures, so that a call that W&B would refuse fails here.
+    api, artifact = (create_autospec(kind, instance=True) for kind in (wandb.Api, wandb.Artifact))
+    api.artifact.return_value, artifact.digest = artifact, "abc"
+    artifact.get_entry.return_value.download.return_value = str(phone_run / "model.safetensors")
+    monkeypatch.setattr(wandb, "Api", lambda: api)
+    assert seldzoo.load("wandb://me/project/model:v1").spec["name"] == "hierarchical"
+    api.artifact.assert_called_once_with("me/project/model:v1", type="model")

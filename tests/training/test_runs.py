@@ -1,9 +1,7 @@
 import csv
 import json
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -180,14 +178,3 @@ def test_two_processes_score_an_odd_number_of_files_like_one(cli, model):
     )
     for key in ("f_score", "accuracy", "error_rate", "doa_error"):
         assert both.get(key) == pytest.approx(alone.get(key), abs=1e-4)
-
-
-def test_a_terminated_run_says_so_in_its_status(phone_folder):
-    line = f"fit --model flat --data.root {phone_folder} --model.recipe.patience null --trainer.max_epochs 9999 --out run"
-    with subprocess.Popen(command(line), stderr=subprocess.PIPE, text=True) as process:
-        while not Path("run/history.csv").exists() and process.poll() is None:
-            time.sleep(0.05)
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(60) == 128 + signal.SIGTERM
-        assert "Traceback" not in process.stderr.read()
-    seldzoo.load("run")

@@ -33,9 +33,9 @@ class Clip:
         return found[0] if found else self.audio.stem
 
     @property
-    def scene(self) -> str:
+    def scene(self) -> Path:
         """Stereo clips are cut from longer scenes, and may overlap."""
-        return str(self.audio.with_name(self.audio.stem.partition("_deg")[0]))
+        return self.audio.with_name(self.audio.stem.partition("_deg")[0])
 
 
 class PublicDataset(Data):
@@ -134,8 +134,8 @@ class PublicDataset(Data):
                 classes=self.classes,
                 option="--data.label_format",
             )
-            events.duration_s = audio.duration_s
-            recordings.append(Recording(audio.name, audio, events, self.array, clip.scene))
+            group = clip.scene.relative_to(self.root).as_posix()
+            recordings.append(Recording(audio.name, audio, events, self.array, group))
         return recordings
 
     def _held_out(self, clips: list[Clip]) -> set[Clip]:

@@ -1,10 +1,12 @@
-"""A check that a recording is in the ambisonic convention it is said to be in."""
+"""Checks that a recording suits its array: no dead channel, and the stated convention."""
 
 import numpy as np
 
 from seldzoo.arrays.base import Array
 from seldzoo.audio import Audio
 from seldzoo.errors import UserError
+from seldzoo.geometry import sphere_grid
+from seldzoo.progress import log
 
 # The dipoles' energy over W's, which is the same for a plane wave and for a diffuse field.
 ENERGY_RATIOS = {"foa": 1.0, "foa-fuma": 2.0, "foa-n3d": 3.0}
@@ -13,6 +15,15 @@ PROBES, PROBE_SAMPLES, PATCH_BINS = 10, 2048, 32
 COHERENT = 0.5  # between W and the dipoles, in a patch that one plane wave dominates
 FEWEST_PATCHES = 14
 TOLERANCE = 1.8  # real encoders and rooms stray from the ideal ratio by less than this
+DEAD_DB = 45  # below the loudest channel
+
+
+def _probes(audio: Audio) -> np.ndarray:
+    """Short pieces (probe, channel, sample) from all over a recording."""
+    count = min(PROBES, audio.length // PROBE_SAMPLES)
+    starts = np.linspace(0, audio.length - PROBE_SAMPLES, count).astype(int).tolist()
+    pieces = [audio.read(at, at + PROBE_SAMPLES) for at in starts]
+    return np.array(pieces).reshape(-1, audio.channels, PROBE_SAMPLES)
 
 
 def energy_ratio(audio: Audio) -> float:
@@ -20,11 +31,7 @@ def energy_ratio(audio: Audio) -> float:
 
     A plain sum would be decided by loud tones, whose standing waves can give any ratio.
     """
-    probes = min(PROBES, audio.length // PROBE_SAMPLES)
-    starts = np.linspace(0, audio.length - PROBE_SAMPLES, probes).astype(int).tolist()
-    pieces = np.array([audio.read(at, at + PROBE_SAMPLES) for at in starts]).reshape(
-        -1, 4, PROBE_SAMPLES
-    )
+    pieces = _probes(audio)
     low, high = (
         min(PROBE_SAMPLES // 2, hertz * PROBE_SAMPLES // audio.sample_rate) for hertz in BAND_HZ
     )
@@ -32,7 +39,7 @@ def energy_ratio(audio: Audio) -> float:
     spectra = np.fft.rfft(pieces * np.hanning(PROBE_SAMPLES))[..., low : low + bands * PATCH_BINS]
     # Every bin gets the same weight.
     spectra /= np.linalg.norm(spectra, axis=1, keepdims=True) + 1e-12
-    patches = spectra.reshape(probes, 4, bands, PATCH_BINS).swapaxes(0, 1)
+    patches = spectra.reshape(len(pieces), 4, bands, PATCH_BINS).swapaxes(0, 1)
     energies = np.square(np.abs(patches)).sum(3)
     omni, dipoles = energies[0], energies[1:].sum(0)
     shared = np.linalg.norm((patches[:1].conj() * patches[1:]).real.sum(3), axis=0)
@@ -44,10 +51,33 @@ def energy_ratio(audio: Audio) -> float:
     )
 
 
-def check_convention(audio: Audio, array: Array) -> None:
+def check_recording(audio: Audio, array: Array) -> None:
+    """Refuse a recording that would give wrong directions on this array."""
+    _check_channels(array.microphones_of(audio), array)
+    _check_convention(audio, array)
+
+
+def _check_channels(microphones: Audio, array: Array) -> None:
+    powers = _probes(microphones).var(2).sum(0)
+    if not (dead := np.flatnonzero(powers < powers.max() / 10 ** (DEAD_DB / 10))).size:
+        return
+    numbers = ", ".join(str(array.channel_map[at] if array.channel_map else at) for at in dead)
+    finding = f"{microphones.name}: channel {numbers} (counted from 0) is silent"
+    gains = np.abs(array.steer(sphere_grid(200), np.array([BAND_HZ[0]], float)))[:, dead, 0]
+    # A directional channel is rightly silent while all sound comes from its null.
+    if (gains.min(0) < 0.2 * gains.max(0)).all():
+        log.warning("%s. If it is dead, the directions are wrong.", finding)
+        return
+    raise UserError(
+        f"{finding} while others sound, so it is dead or is no microphone. List the working "
+        "microphones and their `channels` in an array file."
+    )
+
+
+def _check_convention(audio: Audio, array: Array) -> None:
     """Refuse ambisonics whose channel energies contradict the array's convention."""
     name = array.spec["name"]
-    if name not in ENERGY_RATIOS or audio.channels != 4:
+    if name not in ENERGY_RATIOS:
         return
     ratio, usual = energy_ratio(audio), ENERGY_RATIOS[name]
     if ratio > usual * TOLERANCE or ratio < usual / TOLERANCE**2:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from seldzoo.errors import UserError
 from seldzoo.events.writing import check_format
-from seldzoo.files import AUDIO_SUFFIXES, find
+from seldzoo.files import AUDIO_SUFFIXES, find, name_of
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,15 @@ class Job:
     audio: Path
     table: Path | None
     picture: Path | None
+
+
+def _may_be_labels(table: Path, audio: Path) -> bool:
+    """Labels lie beside the audio or in DCASE's metadata, or have a header without confidence."""
+    folder = table.parent.resolve()
+    if folder == audio.parent.resolve() or "metadata" in (folder.parent.name + folder.name).lower():
+        return True
+    text = table.read_text(errors="replace").lower() if table.suffix == ".csv" else ""
+    return "start" in text and "confidence" not in text and len(text.splitlines()) > 1
 
 
 def plan_outputs(sources: Sequence[Path], out: Path | None, format: str, plot: bool) -> list[Job]:
@@ -31,12 +40,12 @@ def plan_outputs(sources: Sequence[Path], out: Path | None, format: str, plot: b
     for path in dict.fromkeys(audio):
         table = out and out / (path.stem + (".txt" if format == "audacity" else ".csv"))
         picture = (out or Path()) / f"{path.stem}.png" if plot else None
-        if (table or picture) and owners.setdefault(path.stem.casefold(), path) != path:
+        if (table or picture) and owners.setdefault(name_of(path), path) != path:
             raise UserError(
-                f"{path} and {owners[path.stem.casefold()]} would both be written to "
+                f"{path} and {owners[name_of(path)]} would both be written to "
                 f"{table or picture}. Rename one, or predict on them separately."
             )
-        if table and table.exists() and table.parent.resolve() == path.parent.resolve():
+        if table and table.exists() and _may_be_labels(table, path):
             raise UserError(
                 f"{table}: this may be the labels of {path.name}. Choose another --out."
             )

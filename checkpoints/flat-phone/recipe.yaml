@@ -1,0 +1,2 @@
+model: flat
+data: {name: scenes, array: phone, minutes: 120}

@@ -1,0 +1,2 @@
+model: hierarchical
+data: {name: scenes, array: phone, minutes: 120}

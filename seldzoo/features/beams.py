@@ -1,0 +1,119 @@
+"""Directions as the best of many beams, which holds above aliasing and on flat arrays."""
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor
+from torch.nn import functional
+
+from seldzoo.arrays.symmetry import ambiguity
+from seldzoo.features.directional import (
+    HISTORY,
+    SILENT,
+    Directional,
+    Shift,
+    as_real,
+    onset_weights,
+    outer_products,
+    whiten,
+)
+from seldzoo.features.spectra import ShortTimeSpectra, mel_averages
+from seldzoo.geometry import sphere_grid
+from seldzoo.task import Task
+
+HOP_S = 0.02
+SPECTRA = 5  # in a frame
+BANDS = 64  # of levels; each pair of them shares a direction
+DIRECTIONS = 600  # about 8 degrees apart
+LOADING = 0.01
+MOST_MODES = 8
+SHARPNESS = 120  # of the soft choice among beams, whose powers lie between 0 and 1
+
+
+class Beams(Directional):
+    """Mel-band levels every 20 ms, and the strongest beam of each band every 100 ms.
+
+    A cell's vector points along that beam. It is as long as the beam stands out, so 0 for a
+    diffuse field, and shorter where other beams are as strong.
+
+    Args:
+        shift: In training, move all bands by up to this many.
+        equalise: In training, tilt the levels by a smooth random curve of about this many dB.
+    """
+
+    dominance = 2
+    whitening: Tensor
+    flattening: Tensor
+    mel: Tensor
+    members: Tensor
+    beams: Tensor
+    grid: Tensor
+
+    def __init__(self, task: Task, shift: Shift = 3, equalise: NonNegativeFloat = 4.0) -> None:
+        hop, array = round(HOP_S * task.sample_rate), task.array
+        super().__init__(SPECTRA, BANDS, SPECTRA * hop / task.sample_rate, shift, equalise)
+        self.spectra = ShortTimeSpectra(2 * hop, hop, 2 * hop)
+        hertz = self.spectra.frequencies_hz(task.sample_rate).double().numpy()
+        grid = ambiguity(array).distinct(DIRECTIONS)
+        sphere, gains = (
+            array.steer(each, hertz).astype(np.complex64).transpose(2, 1, 0)
+            for each in (sphere_grid(200), grid)
+        )
+        whitening, flattening = whiten(sphere, min(array.channels, MOST_MODES), LOADING)
+        mel = mel_averages(self.spectra.bins, BANDS, task.sample_rate)
+        centres = mel.unflatten(0, (-1, 2)).mean(1) @ torch.arange(len(hertz)).float()
+        nearest = (torch.arange(len(hertz))[:, None] - centres).abs().argmin(1)
+        members = functional.one_hot(nearest).T
+        self.sizes = (members.sum(1) * whitening.shape[1] ** 2).tolist()
+        self._keep(
+            whitening=as_real(whitening),
+            flattening=torch.from_numpy(flattening)[:, None],
+            mel=mel,
+            members=members,
+            beams=torch.from_numpy(outer_products((whitening @ gains).mT)).mT.flatten(0, 1),
+            grid=torch.from_numpy(grid),
+        )
+
+    def _reduce(self, real: Tensor, imag: Tensor) -> Tensor:
+        batch, spectra = int(real.shape[0]), int(real.shape[2])
+
+        def by_frame(values: Tensor) -> Tensor:
+            """(..., batch, spectrum) as (..., spectrum of the frame, batch * frame)."""
+            return values.flatten(-2).unflatten(-1, (-1, SPECTRA)).transpose(-1, -2).contiguous()
+
+        # (bin, 2 * channel, batch * spectrum)
+        cells = torch.cat([real, imag], 1).permute(3, 1, 0, 2).flatten(2).contiguous()
+        power = self.mel @ (cells.square().sum(1) * self.flattening)
+        power = by_frame(power.unflatten(1, (batch, spectra))[..., HISTORY:])
+        white = (self.whitening @ cells).unflatten(2, (batch, spectra))
+        energy = white.square().sum(1)
+        onsets, energy = onset_weights(energy), energy[..., HISTORY:] + 1e-20
+        # Loudness counts for little and onsets for much, so that reflections are outvoted.
+        weights = energy.sqrt().sqrt() * (onsets**3).square()
+        white = white[..., HISTORY:] * (weights / energy).sqrt()[:, None]
+        vectors = self._strongest(by_frame(white), self.members @ by_frame(weights).sum(1))
+        levels = (power + 1e-20).log().clamp(min=SILENT)
+        cells = torch.cat([levels, vectors.repeat_interleave(2, 0)], 1)
+        return cells.unflatten(2, (batch, -1)).permute(2, 1, 3, 0)
+
+    def _strongest(self, white: Tensor, weights: Tensor) -> Tensor:
+        """Vectors (band, xyz, frame) from waves (bin, 2 * mode, spectrum, frame)."""
+        real, imag = white.chunk(2, 1)
+        first = torch.cat([real, imag], 2).unbind(2)
+        second = torch.cat([real + imag, imag - real], 2).unbind(2)
+        covariances = first[0][:, :, None] * second[0][:, None]
+        for left, right in zip(first[1:], second[1:], strict=True):
+            covariances.addcmul_(left[:, :, None], right[:, None])
+        bands = zip(
+            covariances.flatten(0, 2).split(self.sizes), self.beams.split(self.sizes), strict=True
+        )
+        powers = torch.stack([heard.T @ beams for heard, beams in bands]) / weights[..., None]
+        top, mean = powers.amax(2, keepdim=True), powers.mean(2, keepdim=True)
+        # The floor keeps the exponentials clear of denormal numbers, which are slow.
+        choice = ((powers - top) * SHARPNESS).clamp(min=-30).softmax(2)
+        return (choice @ self.grid * (top - mean) / (1.05 - mean)).transpose(1, 2)
+
+    def extract(self, audio: Tensor) -> Tensor:
+        if lacking := -int(audio.shape[2]) % (SPECTRA * self.spectra.hop):
+            audio = functional.pad(audio, (0, lacking))
+        return self.spectra(audio, self._reduce, HISTORY, SPECTRA)

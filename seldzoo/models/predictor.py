@@ -1,0 +1,163 @@
+"""What an architecture supplies, and prediction with it. Nothing here needs Lightning."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from seldzoo import limits
+from seldzoo.arrays import Array, ArraySpec, load_array
+from seldzoo.arrays.checks import check_recording
+from seldzoo.arrays.symmetry import heard_by
+from seldzoo.audio import Audio, AudioFile, Samples
+from seldzoo.batches import Batch
+from seldzoo.errors import UserError
+from seldzoo.events import Events, count_frames
+from seldzoo.events.tracking import Tracker
+from seldzoo.files import PathLike
+from seldzoo.heads import Detections
+from seldzoo.models.windows import Window, cut, windows_at_once
+from seldzoo.recipe import Demand, Recipe
+from seldzoo.task import Task
+
+
+class Predictor(nn.Module):
+    """The half of `Model` that turns audio into events.
+
+    Attributes:
+        window: How `predict` cuts up long audio.
+        block_frames: The lengths in any window must be multiples of this.
+        only_active: Whether it trains, and is scored, only where a class sounds.
+        fits_any_array: Whether its weights serve every array.
+    """
+
+    spec: dict[str, Any]
+    task: Task
+    recipe: Recipe
+    threshold: float
+    frozen: bool
+    window: Window
+    block_frames = 1
+    only_active = False
+    fits_any_array = False
+
+    @property
+    def device(self) -> torch.device:
+        tensors = itertools.chain(self.parameters(), self.buffers(), [torch.empty(0)])
+        return next(tensors).device
+
+    @property
+    def batch_s(self) -> float:
+        """How much audio `scan` reports on at a time."""
+        window_s = self.window.frames * self.task.frame_s
+        return window_s * windows_at_once(window_s, self.device)
+
+    # What an architecture supplies
+
+    def loss(self, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+    def detect(self, windows: Tensor, window: Window) -> Detections:
+        """Detections for the frames that each of `windows` (batch, channel, sample) reports."""
+        return self(windows).map(
+            lambda each: each[:, window.before : window.before + window.frames]
+        )
+
+    def fit_statistics(self, batches: Callable[[], Iterable[Batch]]) -> None:
+        """Fit whatever is not learnt by gradient, unless that has been done."""
+
+    def demand(self) -> Demand:
+        return Demand(self.task, self.recipe, self.only_active)
+
+    def for_array(self, array: Array) -> Self:
+        """The model to use on `array`: itself, unless its weights serve every array."""
+        return self
+
+    # Prediction
+
+    def predict(
+        self,
+        audio: PathLike | np.ndarray | Tensor | Audio,
+        sample_rate: int | None = None,
+        array: ArraySpec | None = None,
+        on_progress: Callable[[float], None] | None = None,
+    ) -> Events:
+        """What sounded, frame by frame; `.merged()` gives whole sounds.
+
+        Args:
+            audio: A file, or samples (channel, sample).
+            sample_rate: Of the samples, in hertz.
+            array: What recorded them. By default the array that the model was built for.
+            on_progress: Called now and then with the share that is done.
+        """
+        model, source = self.listen(audio, sample_rate, array)
+        tables = []
+        for events in model.scan(source):
+            tables.append(events)
+            if on_progress:
+                on_progress(min(1, len(tables) * self.batch_s / source.duration_s))
+        return Tracker().number(Events.concatenate(tables, source.duration_s))
+
+    def listen(
+        self,
+        audio: PathLike | np.ndarray | Tensor | Audio,
+        sample_rate: int | None = None,
+        array: ArraySpec | None = None,
+    ) -> tuple[Self, Audio]:
+        """The model for a recording's array, and the recording as that model takes it."""
+        if isinstance(audio, str | os.PathLike):
+            audio = AudioFile(audio)
+        elif not isinstance(audio, Audio):
+            if sample_rate is None:
+                raise UserError("Samples need their rate: predict(samples, sample_rate=...).")
+            samples = audio.numpy(force=True) if isinstance(audio, Tensor) else np.asarray(audio)
+            is_transposed = samples.ndim == 2 and len(samples) > limits.CHANNELS  # soundfile's way
+            audio = Samples(samples.T if is_transposed else samples, sample_rate)
+        recorder = self.recorder(array)
+        check_recording(audio, recorder)
+        model = self.for_array(recorder)
+        return model, heard_by(model.task.array, audio, recorder).at_rate(self.task.sample_rate)
+
+    def recorder(self, array: ArraySpec | None) -> Array:
+        if array is None and self.fits_any_array:
+            raise UserError(
+                "This model takes any array, so it must be told which made the recording. "
+                "Give --array a name from `seldzoo list arrays`, or an array file."
+            )
+        return self.task.array if array is None else load_array(array)
+
+    @contextmanager
+    def inference(self) -> Iterator[None]:
+        """Evaluation mode in float32, so that validation, test and prediction agree."""
+        was_training = self.training
+        self.eval()
+        try:
+            with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+                yield
+        finally:
+            self.train(was_training)
+
+    def report(self, windows: Tensor, window: Window) -> Detections:
+        """`detect`, with nothing in frames of digital silence, which no training set teaches."""
+        detections = self.detect(windows, window)
+        frames = windows.unflatten(2, (window.length, -1))[:, :, window.before :][
+            :, :, : window.frames
+        ]
+        sounds = (frames.amax(3) > frames.amin(3)).any(1)
+        return detections._replace(activity=detections.activity * sounds[..., None, None])
+
+    def scan(self, audio: Audio, threshold: float | None = None) -> Iterator[Events]:
+        """The events of each stretch of audio that already suits the task."""
+        task, frames = self.task, count_frames(audio.duration_s, self.task.frame_s)
+        for first, windows in cut(audio, self.window, task.frame_samples, self.device):
+            with self.inference():
+                detections = self.report(windows, self.window).joined(1)
+            detections = detections.map(lambda each: each[:, : frames - first])  # noqa: B023
+            yield detections.to_events(
+                task, self.threshold if threshold is None else threshold, first
+            )
