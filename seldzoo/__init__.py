@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from seldzoo.task import Task
     from seldzoo.training.run import fit
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Array",
     "Events",

@@ -127,7 +127,8 @@ def merge(base: Any, override: Any, where: str = "part") -> Tree:
 def convert(annotation: Any, value: Any, where: str) -> Any:
     """`value` as the annotated type."""
     causes = []
-    for reading in value.readings() if isinstance(value, Flag) else [_unflag(value)]:
+    readings = [*value.readings()] if isinstance(value, Flag) else [_unflag(value)]
+    for reading in readings + ([value.lower()] if isinstance(value, str) else []):
         try:
             return _adapter(annotation).validate_python(reading)
         except pydantic.ValidationError as error:

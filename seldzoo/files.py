@@ -92,7 +92,8 @@ class _PlainLoader(yaml.SafeLoader):
 def read_yaml(path: PathLike) -> dict[str, Any]:
     """The `key: value` mapping in a YAML file. No tag in it can run code."""
     try:
-        content = yaml.load(read_text(path).expandtabs(2), _PlainLoader)
+        # Text pasted from a web page has no-break spaces.
+        content = yaml.load(read_text(path).expandtabs(2).replace("\xa0", " "), _PlainLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else str(path)

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from seldzoo.arrays.base import Array
+from seldzoo.arrays.coincident import Foa
 from seldzoo.audio import Audio
 from seldzoo.errors import UserError
 from seldzoo.events import Events
@@ -70,6 +71,11 @@ def conversion(source: Array, target: Array) -> np.ndarray | None:
     if source == target:
         return np.eye(source.channels)
     return _mixing(_probe(source), _probe(target), IDENTICAL)
+
+
+def to_ambix(array: Array) -> np.ndarray | None:
+    """The matrix that gives ACN/SN3D from the array's channels, if it is ambisonic."""
+    return conversion(array, Foa())
 
 
 def heard_by(target: Array, audio: Audio, source: Array) -> Audio:

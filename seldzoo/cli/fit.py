@@ -27,13 +27,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def read_settings(arguments: Namespace) -> "Settings":
     from seldzoo.errors import concerning
     from seldzoo.files import read_yaml
-    from seldzoo.training.settings import Settings, layered, resumed
+    from seldzoo.training.settings import layered, settings_for
 
     given = {key: getattr(arguments, key) for key in (*TREES, "checkpoint", "seed")}
     if arguments.config:
         with concerning(arguments.config):
             given = layered(read_yaml(arguments.config), given)
-    return resumed(arguments.out, given) if arguments.resume else Settings.of(given)
+    return settings_for(given, arguments.out, arguments.resume)
 
 
 def run(arguments: Namespace) -> None:

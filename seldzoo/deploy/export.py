@@ -26,7 +26,7 @@ class _OneWindow(nn.Module):
         self.model = model
 
     def forward(self, window: Tensor) -> tuple[Tensor, ...]:
-        found = self.model.report(window, self.model.window)
+        found = self.model.detect_audible(window, self.model.window)
         return tuple(each for each in found if each is not None)
 
 
@@ -36,7 +36,7 @@ def export(model: Model, path: PathLike) -> None:
     task, window, traced = model.task, model.window, io.BytesIO()
     example = torch.randn(1, task.array.channels, window.length * task.frame_samples)
     with model.inference(), warnings.catch_warnings(action="ignore"):
-        found = model.report(example, window)
+        found = model.detect_audible(example, window)
         shapes = {name: each.shape for name, each in found._asdict().items() if each is not None}
         try:
             torch.onnx.export(

@@ -91,7 +91,7 @@ class Stream:
         self._buffer = np.hstack([self._buffer, samples])
         while self._buffer.shape[1] >= length:
             with model.inference():
-                found = model.report(
+                found = model.detect_audible(
                     torch.from_numpy(self._buffer[None, :, :length]).to(model.device), window
                 )
             tables.append(found.to_events(model.task, model.threshold, self._frame))

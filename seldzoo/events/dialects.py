@@ -43,8 +43,11 @@ SUBMISSIONS = {
 }
 
 
+EARLY_FRAME_S = 0.02  # of 2018 and 2019
+
+
 def frame_length_s(edition: str | None) -> float:
-    return 0.02 if edition in ("2018", "2019") else 0.1
+    return EARLY_FRAME_S if edition in ("2018", "2019") else 0.1
 
 
 def usual_dialect(width: int, edition: str | None, predicted: bool) -> str | None:

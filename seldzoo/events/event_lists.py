@@ -7,11 +7,11 @@ import numpy as np
 
 from seldzoo.events.classes import URBAN_IDS, canonical
 from seldzoo.events.columns import checked, column_names
+from seldzoo.events.dialects import EARLY_FRAME_S
 from seldzoo.events.sheet import Sheet, to_number
 from seldzoo.events.table import Events
 from seldzoo.geometry import great_circle, to_vectors, wrap
 
-TUT_FRAME_S = 0.02
 SOURCE_COLUMN = "sound_event_recording"
 
 
@@ -37,10 +37,10 @@ def read_event_list(sheet: Sheet) -> Events:
     )
     if not movement:
         return events
-    rows, frames = events.frames(TUT_FRAME_S)
-    elapsed_s = (frames - frames[np.searchsorted(rows, rows)]) * TUT_FRAME_S
+    rows, frames = events.frames(EARLY_FRAME_S)
+    elapsed_s = (frames - frames[np.searchsorted(rows, rows)]) * EARLY_FRAME_S
     turned_deg = movement[-1][rows] * elapsed_s
-    moving = events[rows].replace(start=frames * TUT_FRAME_S, end=(frames + 1) * TUT_FRAME_S)
+    moving = events[rows].replace(start=frames * EARLY_FRAME_S, end=(frames + 1) * EARLY_FRAME_S)
     sheet.lines = np.asarray(sheet.lines)[rows]
     if len(movement) == 1:
         return moving.replace(azimuth=wrap(moving.azimuth + turned_deg))

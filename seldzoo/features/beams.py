@@ -13,6 +13,7 @@ from seldzoo.features.directional import (
     Directional,
     Shift,
     as_real,
+    by_bin,
     onset_weights,
     outer_products,
     whiten,
@@ -65,13 +66,16 @@ class Beams(Directional):
         nearest = (torch.arange(len(hertz))[:, None] - centres).abs().argmin(1)
         members = functional.one_hot(nearest).T
         self.sizes = (members.sum(1) * whitening.shape[1] ** 2).tolist()
+        beams = torch.from_numpy(outer_products((whitening @ gains).mT)).mT
+        # Coincident microphones have the same beams at every frequency, which saves most work.
+        self.is_achromatic = bool((beams == beams[0]).all())
         self._keep(
             whitening=as_real(whitening),
             flattening=torch.from_numpy(flattening)[:, None],
             mel=mel,
             members=members,
-            beams=torch.from_numpy(outer_products((whitening @ gains).mT)).mT.flatten(0, 1),
-            grid=torch.from_numpy(grid),
+            beams=beams[0] if self.is_achromatic else beams.flatten(0, 1),
+            grid=torch.from_numpy(grid).T,
         )
 
     def _reduce(self, real: Tensor, imag: Tensor) -> Tensor:
@@ -81,37 +85,44 @@ class Beams(Directional):
             """(..., batch, spectrum) as (..., spectrum of the frame, batch * frame)."""
             return values.flatten(-2).unflatten(-1, (-1, SPECTRA)).transpose(-1, -2).contiguous()
 
-        # (bin, 2 * channel, batch * spectrum)
-        cells = torch.cat([real, imag], 1).permute(3, 1, 0, 2).flatten(2).contiguous()
-        power = self.mel @ (cells.square().sum(1) * self.flattening)
+        cells = by_bin(real, imag)
+        power = self.mel @ ((cells * cells).sum(1) * self.flattening)
         power = by_frame(power.unflatten(1, (batch, spectra))[..., HISTORY:])
-        white = (self.whitening @ cells).unflatten(2, (batch, spectra))
-        energy = white.square().sum(1)
+        white = self.whitening @ cells
+        white, energy = (
+            each.unflatten(-1, (batch, spectra)) for each in (white, (white * white).sum(1))
+        )
         onsets, energy = onset_weights(energy), energy[..., HISTORY:] + 1e-20
         # Loudness counts for little and onsets for much, so that reflections are outvoted.
         weights = energy.sqrt().sqrt() * (onsets**3).square()
-        white = white[..., HISTORY:] * (weights / energy).sqrt()[:, None]
-        vectors = self._strongest(by_frame(white), self.members @ by_frame(weights).sum(1))
+        weights = by_frame(weights)
+        totals = self.members.T @ (self.members @ weights.sum(1))
+        scales = (SHARPNESS * weights / totals[:, None] / by_frame(energy)).sqrt()
+        vectors = self._strongest(by_frame(white[..., HISTORY:]) * scales[:, None])
         levels = (power + 1e-20).log().clamp(min=SILENT)
         cells = torch.cat([levels, vectors.repeat_interleave(2, 0)], 1)
         return cells.unflatten(2, (batch, -1)).permute(2, 1, 3, 0)
 
-    def _strongest(self, white: Tensor, weights: Tensor) -> Tensor:
-        """Vectors (band, xyz, frame) from waves (bin, 2 * mode, spectrum, frame)."""
+    def _strongest(self, white: Tensor) -> Tensor:
+        """Vectors (band, xyz, frame) from weighted waves (bin, 2 * mode, spectrum, frame)."""
         real, imag = white.chunk(2, 1)
         first = torch.cat([real, imag], 2).unbind(2)
         second = torch.cat([real + imag, imag - real], 2).unbind(2)
         covariances = first[0][:, :, None] * second[0][:, None]
         for left, right in zip(first[1:], second[1:], strict=True):
             covariances.addcmul_(left[:, :, None], right[:, None])
-        bands = zip(
-            covariances.flatten(0, 2).split(self.sizes), self.beams.split(self.sizes), strict=True
-        )
-        powers = torch.stack([heard.T @ beams for heard, beams in bands]) / weights[..., None]
+        if self.is_achromatic:
+            by_band = (self.members @ covariances.flatten(1)).unflatten(1, (len(self.beams), -1))
+            powers = by_band.transpose(1, 2).contiguous() @ self.beams
+        else:
+            heard, beams = covariances.flatten(0, 2).split(self.sizes), self.beams.split(self.sizes)
+            powers = torch.stack([own.T @ each for own, each in zip(heard, beams, strict=True)])
         top, mean = powers.amax(2, keepdim=True), powers.mean(2, keepdim=True)
-        # The floor keeps the exponentials clear of denormal numbers, which are slow.
-        choice = ((powers - top) * SHARPNESS).clamp(min=-30).softmax(2)
-        return (choice @ self.grid * (top - mean) / (1.05 - mean)).transpose(1, 2)
+        # A softmax, in place. Its floor keeps clear of denormal numbers, which are slow.
+        choice = powers.sub_(top).clamp_(min=-30).exp_()
+        lengths = (top - mean) / (1.05 * SHARPNESS - mean) / choice.sum(2, keepdim=True)
+        vectors = (self.grid @ choice.flatten(0, 1).T).unflatten(1, (len(self.members), -1))
+        return (vectors * lengths[..., 0]).transpose(0, 1)
 
     def extract(self, audio: Tensor) -> Tensor:
         if lacking := -int(audio.shape[2]) % (SPECTRA * self.spectra.hop):

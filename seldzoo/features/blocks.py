@@ -8,9 +8,8 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from seldzoo.arrays import load_array
 from seldzoo.arrays.pairs import facing_pairs, largest_delay_s, leading_phase
-from seldzoo.arrays.symmetry import ambiguity, conversion
+from seldzoo.arrays.symmetry import ambiguity, to_ambix
 from seldzoo.errors import UserError
 from seldzoo.features.augmentation import smooth_curves
 from seldzoo.features.base import Bands, Features, FeatureShape, Seconds
@@ -40,7 +39,7 @@ class MonoLogMel(Features):
         self.spectra = ShortTimeSpectra(2 * hop, hop)
         self.shape = FeatureShape(1, bands, hop / task.sample_rate, levels=1, spectral=1)
         # The mean of ambisonic channels would be a beam; W is what microphones would average to.
-        ambisonic = conversion(task.array, load_array("foa"))
+        ambisonic = to_ambix(task.array)
         mean = np.full(task.array.channels, 1 / task.array.channels)
         downmix = torch.tensor(mean if ambisonic is None else ambisonic[0]).float()
         self.register_buffer("downmix", downmix[None], persistent=False)

@@ -9,8 +9,7 @@ import torch
 from pydantic import Field, PositiveFloat
 from torch import Tensor
 
-from seldzoo.arrays import load_array
-from seldzoo.arrays.symmetry import conversion
+from seldzoo.arrays.symmetry import to_ambix
 from seldzoo.errors import UserError
 from seldzoo.features.base import Bands, Features, FeatureShape, Seconds
 from seldzoo.features.spectra import (
@@ -99,7 +98,7 @@ class Intensity(LogMel):
     to_ambix: Tensor
 
     def _set_up(self, task: Task, bands: int) -> tuple[int, int]:
-        matrix = conversion(task.array, load_array("foa"))
+        matrix = to_ambix(task.array)
         if matrix is None:
             raise UserError(f"Intensity needs ambisonics, not {task.array}. Use gcc-phat.")
         self.is_ambix = np.array_equal(matrix, np.eye(4))
@@ -223,7 +222,7 @@ class MagnitudePhase(Features):
 
 def for_array(task: Task) -> Features:
     """Whichever suits the array: intensity, stereo, GCC-PHAT up to 6 microphones, or SALSA-Lite."""
-    if conversion(task.array, load_array("foa")) is not None:
+    if to_ambix(task.array) is not None:
         return Intensity(task)
     if task.array.positions is None and task.array.channels == 2:
         return StereoMel(task)

@@ -14,6 +14,7 @@ from seldzoo.features.directional import (
     Directional,
     Shift,
     as_real,
+    by_bin,
     onset_weights,
     outer_products,
     whiten,
@@ -85,8 +86,7 @@ class Steered(Directional):
 
     def _reduce(self, real: Tensor, imag: Tensor) -> Tensor:
         frames = real.shape[2]
-        # (bin, 2 * channel, batch * frame)
-        cells = torch.cat([real, imag], 1).permute(3, 1, 0, 2).flatten(2).contiguous()
+        cells = by_bin(real, imag)
         white = self.whitening @ cells
         pulls = (self.forms @ white).unflatten(1, (3, white.shape[1]))
         weight = white.square().sum(1, keepdim=True).unflatten(2, (-1, frames))

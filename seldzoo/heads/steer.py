@@ -8,16 +8,17 @@ from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 from torch.nn import functional
 
+from seldzoo.config import Share
 from seldzoo.errors import UserError
 from seldzoo.heads.base import Head, HeadInputs, LabelLinear
 from seldzoo.heads.detections import Detections
+from seldzoo.heads.mean_shift import Cloud
 from seldzoo.heads.targets import Targets, masked_mean
 from seldzoo.task import Task
 
 MASK_BANDS = 16
 POINT_BANDS = 32
-SHIFTS = 2  # mean-shift steps before the one that is trained
-FAINT = 0.02  # classes less likely than this are given no direction
+CELLS_AT_ONCE = 128  # on a CPU, their points stay in its cache
 MATCHED = 0.35  # the chord of 20 degrees
 VERDICT_WEIGHT = 0.02
 DISTINCT = 0.94  # the cosine of 20 degrees
@@ -44,6 +45,7 @@ class Steer(Head):
         distance: Whether to estimate distances.
         reach_s: How far before and after a frame its direction is gathered from.
         direction_weight: Of the directions' error in the loss.
+        faint: No direction is sought for a class, or after a source, less likely than this.
         seeds: Start each search from the most crowded of this many strongest vectors, and not
             from their mean. It tells sources apart better, given the sharp vectors of `beams`.
     """
@@ -60,6 +62,7 @@ class Steer(Head):
         distance: bool = True,
         reach_s: Annotated[float, Field(ge=0, le=5)] = 1.2,
         direction_weight: NonNegativeFloat = 0.1,
+        faint: Share = 0.02,
         seeds: Annotated[int, Field(ge=0, le=32)] = 0,
     ) -> None:
         super().__init__()
@@ -75,7 +78,7 @@ class Steer(Head):
                 f"{POINT_BANDS} bands and a hop that divides the label frame."
             )
         self.tracks, self.has_distance, self.direction_weight = tracks, distance, direction_weight
-        self.seeds = seeds
+        self.faint, self.seeds = faint, seeds
         self.classes = LabelLinear(inputs.width, 2 + tracks, task.labels)
         self.masks = LabelLinear(inputs.width, MASK_BANDS, task.labels)
         with torch.no_grad():
@@ -109,7 +112,9 @@ class Steer(Head):
         classes, masks = (layer(sequence).transpose(2, 3) for layer in (self.classes, self.masks))
         return Evidence(classes, masks, points.transpose(1, 2))
 
-    def _peaks(self, evidence: Evidence, cells: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
+    def _peaks(
+        self, evidence: Evidence, cells: tuple[Tensor, ...], may_skip: bool = False
+    ) -> tuple[Tensor, Tensor]:
         """Directions (cell, track, xyz) and logits (cell, track) for (item, frame, label) cells."""
         item, frame, label = (index[:, None] for index in cells)
         frames, labels = int(evidence.classes.shape[1]), int(evidence.classes.shape[2])
@@ -118,58 +123,69 @@ class Steer(Head):
         moments = item * frames + near.clamp(0, frames - 1)
         presence = evidence.classes[..., 1:2].detach().sigmoid()
         masks = (evidence.masks.sigmoid() * presence).flatten(0, 2)
-        masks = (
-            functional.embedding(moments * labels + label, masks)
-            * (self.recency.exp() * inside)[..., None]
-        )
         lengths = (evidence.points.square().sum(2, keepdim=True) + 1e-12).sqrt()
         table = torch.cat([evidence.points / lengths, lengths], 2).flatten(0, 1).flatten(1)
-        points = functional.embedding(moments, table).unflatten(2, (4, POINT_BANDS)).transpose(1, 2)
-        bearings = points[:, :3].flatten(2)  # (cell, xyz, point)
-        weights = (points[:, 3] * masks.repeat_interleave(POINT_BANDS // MASK_BANDS, 2)).flatten(1)[
-            :, None
-        ]
-        weights = weights / (weights.sum(2, keepdim=True) + 1e-12)
-        sharpness = (3 * self.sharpness).exp()
+        # A graph has no branches, and on a GPU they would cost more than they save.
+        is_sparing = may_skip and not (table.is_cuda or torch.onnx.is_in_onnx_export())
 
-        def shifted(weights: Tensor) -> Tensor:
-            return functional.normalize(weights @ bearings.transpose(1, 2), dim=2)
+        def search(at: slice) -> tuple[Tensor, Tensor]:
+            points = functional.embedding(moments[at], table).unflatten(2, (4, -1)).transpose(1, 2)
+            own = functional.embedding(moments[at] * labels + label[at], masks)
+            own = own * (self.recency.exp() * inside[at])[..., None]
+            own = points[:, 3] * own.repeat_interleave(POINT_BANDS // MASK_BANDS, 2)
+            weights = own.flatten(1)[:, None]
+            cloud = Cloud(
+                points[:, :3].flatten(2), weights / (weights.sum(2, keepdim=True) + 1e-12)
+            )
+            return self._sources(cloud, classes[at], is_sparing)
 
-        def closeness(peak: Tensor) -> Tensor:
-            return ((peak @ bearings - 1) * sharpness).clamp(min=-30).exp()
+        classes = evidence.classes[cells]
+        if not is_sparing:
+            return search(slice(None))
+        found = [search(slice(at, at + CELLS_AT_ONCE)) for at in range(0, len(item), CELLS_AT_ONCE)]
+        directions, logits = map(torch.cat, zip(*found, strict=True))
+        return directions, logits
 
-        def start(weights: Tensor) -> Tensor:
-            if not self.seeds:
-                return shifted(weights)
-            strongest = weights.topk(self.seeds, 2).indices
-            seeds = bearings.gather(2, strongest.expand(-1, 3, -1)).transpose(1, 2)
-            crowds = closeness(seeds) @ weights.transpose(1, 2)
-            return seeds.gather(1, crowds.argmax(1, keepdim=True).expand(-1, 1, 3))
+    def _sources(
+        self,
+        cloud: Cloud,
+        classes: Tensor,
+        is_sparing: bool,
+        track: int = 0,
+        first: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """The peaks from `track` on; if sparing, only where the one before may be a source."""
+        share = cloud.peak_shares((3 * self.sharpness).exp(), self.seeds)
+        direction = cloud.mean(share)
+        first = direction if first is None else first
+        verdict = self.verdicts[track](self._clues(cloud, share, direction * first))
+        logit = classes[:, 2 + track, None] + 3 * verdict
+        if track + 1 == self.tracks:
+            return direction, logit
+        # A sharp kernel would leave the source's skirts standing as further peaks.
+        left = 1 - (share.detach().sqrt() if self.seeds else share.detach())
+        cloud = Cloud(cloud.bearings, cloud.weights * (left * left))
+        if is_sparing:
+            live = logit[:, 0].sigmoid() * classes[:, 1].sigmoid() > self.faint
+            cloud = Cloud(cloud.bearings[live], cloud.weights[live])
+            later = self._sources(cloud, classes[live], True, track + 1, first[live])
+            directions, logits = (
+                each.new_zeros(len(live), *each.shape[1:]).index_put((live,), each)
+                for each in later
+            )
+        else:
+            directions, logits = self._sources(cloud, classes, False, track + 1, first)
+        return torch.cat([direction, directions], 1), torch.cat([logit, logits], 1)
 
+    @torch.no_grad()
+    def _clues(self, cloud: Cloud, share: Tensor, agreement: Tensor) -> Tensor:
+        """What tells a source from a chance peak (cell, clue): its mass, tightness and timing."""
         is_now = (self.offsets.abs() <= 1).repeat_interleave(POINT_BANDS)
-        directions, logits = [], []
-        for track in range(self.tracks):
-            with torch.no_grad():
-                peak = start(weights)
-                for _ in range(SHIFTS):
-                    peak = shifted(weights * closeness(peak))
-            share = closeness(peak)
-            claimed = weights * share
-            directions.append(shifted(claimed))
-            with torch.no_grad():
-                mass, core = claimed.sum(2), (claimed * share.square().square()).sum(2)
-                now, spread = (
-                    (claimed * is_now).sum(2),
-                    claimed.square().sum(2) / (mass.square() + 1e-12),
-                )
-                clues = [mass.sqrt(), core.sqrt(), core / (mass + 1e-9), now.sqrt(), spread.sqrt()]
-                clues.append((directions[-1] * directions[0]).sum(2) / 3)
-            prior = evidence.classes[cells][:, 2 + track]
-            logits.append(prior + 3 * self.verdicts[track](8 * torch.cat(clues, 1) - 2)[:, 0])
-            # A sharp kernel would leave the source's skirts standing as further peaks.
-            taken = share.detach().sqrt() if self.seeds else share.detach()
-            weights = weights * (1 - taken).square()
-        return torch.cat(directions, 1), torch.stack(logits, 1)
+        claimed, squared = cloud.weights * share, share * share
+        mass, core = claimed.sum(2), (claimed * squared * squared).sum(2)
+        now, spread = (claimed * is_now).sum(2), (claimed * claimed).sum(2) / (mass * mass + 1e-12)
+        clues = [mass.sqrt(), core.sqrt(), core / (mass + 1e-9), now.sqrt(), spread.sqrt()]
+        return 8 * torch.cat([*clues, agreement.sum(2) / 3], 1) - 2
 
     def _distance(self, evidence: Evidence) -> Tensor:
         return 2 * evidence.classes[..., 0].clamp(-5, 5).exp()
@@ -200,20 +216,23 @@ class Steer(Head):
 
     def decode(self, outputs: Evidence) -> Detections:
         presence = outputs.classes[..., 1].sigmoid()
-        chosen = (presence > FAINT) | (presence >= presence.amax((1, 2), keepdim=True))
+        chosen = (presence > self.faint) | (presence >= presence.amax((1, 2), keepdim=True))
         cells = torch.nonzero(chosen, as_tuple=True)
-        directions, logits = self._peaks(outputs, cells)
+        directions, logits = self._peaks(outputs, cells, may_skip=True)
         # A further source needs the ones before it.
         verdicts = torch.where(
             self.precise[cells[2], None], logits.sigmoid(), (self.orders[0] == 0).float()
         )
-        likely = [verdicts[:, 0] * presence[cells]]
+        likely, sought = [verdicts[:, 0] * presence[cells]], [directions[:, 0]]
         for track in range(1, self.tracks):
             is_new = (directions[:, :track] * directions[:, track, None]).sum(2).amax(1) < DISTINCT
-            likely.append(torch.minimum(likely[-1], verdicts[:, track] * presence[cells]) * is_new)
+            is_sought = likely[-1] > self.faint
+            activity = torch.minimum(likely[-1], verdicts[:, track] * presence[cells])
+            likely.append(activity * (is_new & is_sought))
+            sought.append(directions[:, track] * is_sought[:, None])
         blank = torch.zeros_like(outputs.classes[..., 2:])
         return Detections(
             blank.index_put(cells, torch.stack(likely, 1)),
-            torch.stack([blank] * 3, 4).index_put(cells, directions),
+            torch.stack([blank] * 3, 4).index_put(cells, torch.stack(sought, 1)),
             self._distance(outputs)[..., None] + blank if self.has_distance else None,
         )

@@ -31,7 +31,9 @@ class AnyArray(Network):
         {
             "features": "beams",
             "backbone": {"stack": 1},
-            "head": {"seeds": 8},
+            "head": {"seeds": 8, "faint": 0.1},
+            "window_s": 15.0,
+            "context_s": 1.0,
             "threshold": 0.35,
             "recipe": {
                 "epochs": 28,

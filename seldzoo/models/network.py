@@ -26,7 +26,7 @@ from seldzoo.heads import Detections, Head, HeadInputs, Targets
 from seldzoo.models.base import Model
 from seldzoo.models.mixing import mixed
 from seldzoo.models.swapping import detect_with_swaps
-from seldzoo.models.windows import Window, as_blocks, cut, whole_frames
+from seldzoo.models.windows import Window, as_blocks, plan_batches, read_batch, whole_frames
 from seldzoo.recipe import Demand, Encoder
 from seldzoo.task import Task
 
@@ -47,6 +47,7 @@ class Network(Model):
     """
 
     blockwise = False
+    is_thread_safe = True
 
     def __init__(
         self,
@@ -124,10 +125,13 @@ class Network(Model):
         return detect_with_swaps(once, windows, self.task) if self.test_swaps else once(windows)
 
     def scan(self, audio: Audio, threshold: float | None = None) -> Iterator[Events]:
-        pieces = cut(audio, Window(self.window.frames, 1, 1), self.task.frame_samples, self.device)
+        cutting = audio, Window(self.window.frames, 1, 1), self.task.frame_samples
+        pieces = (
+            read_batch(*cutting, at).to(self.device) for at in plan_batches(*cutting, self.device)
+        )
         is_one_batch = audio.duration_s <= self.batch_s
         with self.inference():
-            self.features.survey(None if is_one_batch else (windows for _, windows in pieces))
+            self.features.survey(None if is_one_batch else pieces)
         try:
             yield from super().scan(audio, threshold)
         finally:

@@ -17,13 +17,16 @@ from seldzoo.arrays.symmetry import heard_by
 from seldzoo.audio import Audio, AudioFile, Samples
 from seldzoo.batches import Batch
 from seldzoo.errors import UserError
-from seldzoo.events import Events, count_frames
+from seldzoo.events import Events
 from seldzoo.events.tracking import Tracker
 from seldzoo.files import PathLike
 from seldzoo.heads import Detections
-from seldzoo.models.windows import Window, cut, windows_at_once
+from seldzoo.models.threads import side_by_side
+from seldzoo.models.windows import Window, plan_batches, read_batch, windows_at_once
 from seldzoo.recipe import Demand, Recipe
 from seldzoo.task import Task
+
+BATCHES_A_ROUND = 12
 
 
 class Predictor(nn.Module):
@@ -34,6 +37,7 @@ class Predictor(nn.Module):
         block_frames: The lengths in any window must be multiples of this.
         only_active: Whether it trains, and is scored, only where a class sounds.
         fits_any_array: Whether its weights serve every array.
+        is_thread_safe: Whether several threads may call `detect` at once.
     """
 
     spec: dict[str, Any]
@@ -45,6 +49,7 @@ class Predictor(nn.Module):
     block_frames = 1
     only_active = False
     fits_any_array = False
+    is_thread_safe = False
 
     @property
     def device(self) -> torch.device:
@@ -142,7 +147,7 @@ class Predictor(nn.Module):
         finally:
             self.train(was_training)
 
-    def report(self, windows: Tensor, window: Window) -> Detections:
+    def detect_audible(self, windows: Tensor, window: Window) -> Detections:
         """`detect`, with nothing in frames of digital silence, which no training set teaches."""
         detections = self.detect(windows, window)
         frames = windows.unflatten(2, (window.length, -1))[:, :, window.before :][
@@ -153,11 +158,20 @@ class Predictor(nn.Module):
 
     def scan(self, audio: Audio, threshold: float | None = None) -> Iterator[Events]:
         """The events of each stretch of audio that already suits the task."""
-        task, frames = self.task, count_frames(audio.duration_s, self.task.frame_s)
-        for first, windows in cut(audio, self.window, task.frame_samples, self.device):
-            with self.inference():
-                detections = self.report(windows, self.window).joined(1)
-            detections = detections.map(lambda each: each[:, : frames - first])  # noqa: B023
-            yield detections.to_events(
-                task, self.threshold if threshold is None else threshold, first
-            )
+        task, window = self.task, self.window
+        threshold = self.threshold if threshold is None else threshold
+
+        def events(frames: range) -> Events:
+            windows = read_batch(audio, window, task.frame_samples, frames).to(self.device)
+            with torch.no_grad():
+                found = self.detect_audible(windows, window).joined(1)
+            found = found.map(lambda each: each[:, : len(frames)])
+            return found.to_events(task, threshold, frames.start)
+
+        planned = plan_batches(audio, window, task.frame_samples, self.device)
+        shares_cores = self.is_thread_safe and self.device.type == "cpu" and len(planned) > 1
+        with side_by_side(shares_cores) as map_over:
+            for first in range(0, len(planned), BATCHES_A_ROUND):
+                with self.inference():
+                    tables = list(map_over(events, planned[first : first + BATCHES_A_ROUND]))
+                yield from tables

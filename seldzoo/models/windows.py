@@ -1,6 +1,5 @@
 """How audio of any length is cut up for a model, the same in files, streams and exports."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
@@ -40,18 +39,18 @@ def windows_at_once(window_s: float, device: torch.device) -> int:
     return max(1, int(SECONDS_AT_ONCE.get(device.type, 60) / window_s))
 
 
-def cut(
+def plan_batches(
     audio: Audio, window: Window, frame_samples: int, device: torch.device
-) -> Iterator[tuple[int, Tensor]]:
-    """Batches (window, channel, sample) of a recording, each with its first reported frame."""
-    step = window.frames * frame_samples
-    total = -(-audio.length // step)
-    at_once = windows_at_once(step / audio.sample_rate, device)
-    for first in range(0, total, at_once):
-        start = first * step - window.before * frame_samples
-        stop = min(first + at_once, total) * step + window.after * frame_samples
-        piece = torch.from_numpy(audio.read(start, stop)).to(device)
-        yield (
-            first * window.frames,
-            piece.unfold(1, window.length * frame_samples, step).transpose(0, 1),
-        )
+) -> list[range]:
+    """The frames that each batch of windows reports on."""
+    at_once = windows_at_once(window.frames * frame_samples / audio.sample_rate, device)
+    frames, step = range(-(-audio.length // frame_samples)), at_once * window.frames
+    return [frames[first : first + step] for first in frames[::step]]
+
+
+def read_batch(audio: Audio, window: Window, frame_samples: int, frames: range) -> Tensor:
+    """The windows (window, channel, sample) that report on these frames."""
+    stop = frames.stop + -len(frames) % window.frames + window.after
+    piece = audio.read((frames.start - window.before) * frame_samples, stop * frame_samples)
+    size, step = window.length * frame_samples, window.frames * frame_samples
+    return torch.from_numpy(piece).unfold(1, size, step).transpose(0, 1)

@@ -49,9 +49,14 @@ def _figures(
     return scorer.scores(scorer.count(references, predictions)).figures
 
 
+def gate_of(model: Model) -> Model:
+    """What decides whether anything sounds: a first stage, or the model itself."""
+    return model.stages().get("detector", model)
+
+
 def threshold_curves(model: Model, cases: list[Example]) -> dict[str, list[float]]:
     """Precision and recall of detection at each of `THRESHOLDS`: the gate's, if there is one."""
-    gate = model.stages().get("detector", model)
+    gate = gate_of(model)
     classes = model.task.localized if gate is not model else model.task.classes
     other = model.task.other if model.task.other in classes else None
     scorer = BlockScorer(gate.task.replace(classes=classes, localize=NONE, other=other), "micro")

@@ -44,7 +44,7 @@ class Summary:
         test: Sequence[Recording],
     ) -> "Summary":
         summary, cases = cls.of_scores(scores), analysis.examples(model, test)
-        pictures, gate = summary.pictures, model.stages().get("detector", model)
+        pictures, gate = summary.pictures, analysis.gate_of(model)
         if history:
             pictures["Learning curves"] = charts.learning_curves(history)
         what = "threshold" if gate is model else "gate threshold"

@@ -3,10 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len
 
 from seldzoo.events import Events
 from seldzoo.scoring import Scores
@@ -92,14 +89,17 @@ def event_grid(title: str, events: Events) -> Grid:
 
 
 def print_grid(grid: Grid) -> None:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for name in grid.header:
-        is_text = name in ("label", "sector", grid.header[0])
-        table.add_column(Text(name), justify="left" if is_text else "right")
-    for row in grid.rows:
-        table.add_row(*map(Text, row))
-    # Wide enough never to cut a figure short, also in a log file.
-    Console(width=1000).print(Text(grid.title, "bold"), table, "", sep="\n", crop=False)
+    """As plain text, because rich takes seconds over the table of a long recording."""
+    rows = [grid.header, *grid.rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    is_text = [name in ("label", "sector", grid.header[0]) for name in grid.header]
+
+    def padded(cell: str, width: int, to_the_left: bool) -> str:
+        gap = " " * (width - cell_len(cell))
+        return cell + gap if to_the_left else gap + cell
+
+    header, *lines = ("   ".join(map(padded, row, widths, is_text)) for row in rows)
+    print(grid.title, header, "\u2500" * cell_len(header), *lines, "", sep="\n")
 
 
 def print_scores(scores: Scores) -> None:

@@ -18,6 +18,13 @@ FIELDS = (
 )
 
 
+def check_paired(references: Sequence[Events], predictions: Sequence[Events]) -> None:
+    if len(references) != len(predictions):
+        raise UserError(
+            f"There are {len(predictions)} predictions for {len(references)} references."
+        )
+
+
 def count(
     references: Sequence[Events],
     predictions: Sequence[Events],
@@ -26,10 +33,7 @@ def count(
     threshold_deg: float = 20.0,
 ) -> np.ndarray:
     """Counts (recording, class, field), with the fields of `FIELDS`."""
-    if len(references) != len(predictions):
-        raise UserError(
-            f"There are {len(predictions)} predictions for {len(references)} references."
-        )
+    check_paired(references, predictions)
     reference = to_rows(references, classes, edition, is_reference=True)
     predicted = to_rows(predictions, classes, edition, is_reference=False)
     if (

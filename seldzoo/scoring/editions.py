@@ -5,6 +5,7 @@ from typing import Literal
 
 from seldzoo.errors import UserError, suggest
 from seldzoo.events.classes import NIGENS_2020, NIGENS_2021, OFFICE, STARSS
+from seldzoo.events.dialects import EARLY_FRAME_S
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ TUT_2018 = Edition(
     "2018",
     _keys("frame_recall"),
     OFFICE,
-    frame_s=0.02,
+    frame_s=EARLY_FRAME_S,
     segment_frames=50,
     counts="presence",
     average="micro",

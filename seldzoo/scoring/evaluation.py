@@ -12,6 +12,7 @@ from seldzoo.events import Events
 from seldzoo.events.classes import as_classes
 from seldzoo.files import PathLike
 from seldzoo.scoring.blocks import BlockScorer
+from seldzoo.scoring.counting import check_paired
 from seldzoo.scoring.editions import FRAMES, edition_named
 from seldzoo.scoring.folders import LabelFiles, add_durations, label_files, pair_files
 from seldzoo.scoring.implied import Contents, class_names, implied_task
@@ -23,12 +24,12 @@ if TYPE_CHECKING:
     from seldzoo.arrays import ArraySpec
 
 FILES_AT_ONCE = 1000
-Source = PathLike | Events | Sequence[Events]
+Labels = PathLike | Events | Sequence[Events]
 
 
 def score(
-    reference: Source,
-    predicted: Source,
+    reference: Labels,
+    predicted: Labels,
     edition: str | int | None = None,
     *,
     classes: int | Sequence[str] | None = None,
@@ -108,8 +109,7 @@ def score(
             task = implied_task(labels, truth, guess, sectors, array, 0.1, continuous=True)
             sides, labels = [[*map(task.conform, tables)] for tables in sides], list(task.labels)
         scorer = EditionScorer(rules, labels, average, threshold)
-    if len(sides[0]) != len(sides[1]):
-        raise UserError(f"There are {len(sides[1])} predictions for {len(sides[0])} references.")
+    check_paired(*sides)
     batches = [slice(at, at + FILES_AT_ONCE) for at in range(0, len(sides[0]), FILES_AT_ONCE)]
     counts = np.concatenate([scorer.count(sides[0][at], sides[1][at]) for at in batches])
     return scorer.scores(counts, intervals)

@@ -21,6 +21,10 @@ from seldzoo.files import PathLike, write_text
 from seldzoo.scoring.results import jsonable
 
 CONFIG_FILE = "config.yaml"
+METRICS_FILE = "metrics.json"
+HISTORY_FILE = "history.csv"
+REPORT_FILE = "report.html"
+STATE_FOLDER = "state"
 SHARED_FOLDER = "SELDZOO_RUN_FOLDER"  # tells the processes that Lightning starts where the run is
 
 
@@ -59,14 +63,7 @@ def claimed(out: PathLike | None, name: str, resume: bool) -> Iterator[Path]:
     except filelock.Timeout:
         raise UserError(f"{folder}: another run is using it. Choose another --out.") from None
     try:
-        ours = (
-            "config.yaml",
-            "metrics.json",
-            "history.csv",
-            "report.html",
-            "state",
-            "*.safetensors",
-        )
+        ours = (CONFIG_FILE, METRICS_FILE, HISTORY_FILE, REPORT_FILE, STATE_FOLDER, "*.safetensors")
         is_used = any(any(folder.glob(pattern)) for pattern in ours)
         if is_used and not (resume and (folder / CONFIG_FILE).exists()):
             raise UserError(
@@ -90,7 +87,7 @@ def write_config(folder: Path, config: dict[str, Any]) -> None:
 
 @rank_zero_only
 def write_metrics(folder: Path, figures: dict[str, Any]) -> None:
-    write_text(folder / "metrics.json", json.dumps(jsonable(figures), indent=1) + "\n")
+    write_text(folder / METRICS_FILE, json.dumps(jsonable(figures), indent=1) + "\n")
 
 
 def write_history(folder: Path, rows: list[dict[str, Any]]) -> None:
@@ -98,4 +95,4 @@ def write_history(folder: Path, rows: list[dict[str, Any]]) -> None:
     writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writerow({column: as_text(column) for column in columns})
     writer.writerows(jsonable(rows))
-    write_text(folder / "history.csv", text.getvalue())
+    write_text(folder / HISTORY_FILE, text.getvalue())

@@ -13,7 +13,7 @@ from seldzoo.files import read_text
 from seldzoo.models import Model
 from seldzoo.scoring import Scores
 from seldzoo.training.callbacks import Row
-from seldzoo.training.folder import CONFIG_FILE, is_first_process
+from seldzoo.training.folder import CONFIG_FILE, REPORT_FILE, is_first_process
 
 if TYPE_CHECKING:
     from seldzoo.reports.dashboard import Dashboard
@@ -50,7 +50,7 @@ class Publisher:
 
         if self.report:
             write_page(
-                self.folder / "report.html", title, summary, read_text(self.folder / CONFIG_FILE)
+                self.folder / REPORT_FILE, title, summary, read_text(self.folder / CONFIG_FILE)
             )
         if self.dashboard:
             self.dashboard.add_summary(summary, model_file)

@@ -20,6 +20,7 @@ from seldzoo.training.assembly import make_model
 from seldzoo.training.callbacks import EpochBar, Phase, Row
 from seldzoo.training.evaluation import Evaluation, evaluate
 from seldzoo.training.folder import (
+    STATE_FOLDER,
     claimed,
     is_first_process,
     write_config,
@@ -27,7 +28,7 @@ from seldzoo.training.folder import (
     write_metrics,
 )
 from seldzoo.training.outlets import Outlets, Publisher
-from seldzoo.training.settings import Settings, check_same_run, resumed
+from seldzoo.training.settings import Settings, check_same_run, settings_for
 from seldzoo.training.trainer import make_trainer, plain_signals, quiet_libraries
 
 
@@ -67,7 +68,7 @@ def fit(
         **options: `task` and `trainer` (trees), `checkpoint` and `seed`.
     """
     given = {"model": model, "data": data, **options}
-    settings = resumed(Path(out) if out else None, given) if resume else Settings.of(given)
+    settings = settings_for(given, out, resume)
     return run_settings(settings, out, resume, Outlets(wandb, report))
 
 
@@ -126,7 +127,7 @@ def _train(
             write_history(folder, history + rows)
             publisher.epoch(rows[-1])
 
-        state = folder / "state" / f"{name or 'model'}.ckpt"
+        state = folder / STATE_FOLDER / f"{name or 'model'}.ckpt"
         phase = Phase(name, settings.seed, state, save_best, record)
         options = dict(settings.trainer)
         if options.get("max_time"):

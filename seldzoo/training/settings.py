@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from seldzoo import config
 from seldzoo.errors import UserError, suggest
-from seldzoo.files import read_yaml
+from seldzoo.files import PathLike, read_yaml
 from seldzoo.training.assembly import task_flags
 from seldzoo.training.folder import CONFIG_FILE
 from seldzoo.training.trainer import trainer_options
@@ -89,12 +89,14 @@ def _absolute(value: Any, key: str = "") -> Any:
     return os.path.abspath(value) if is_path and not is_name else value
 
 
-def resumed(folder: Path | None, given: Mapping[str, Any]) -> Settings:
-    """The settings of the run in `folder` with `given` laid over them, or else `given` alone."""
+def settings_for(given: Mapping[str, Any], folder: PathLike | None, resume: bool) -> Settings:
+    """The `given` options; with `resume`, laid over those of any run in `folder`."""
+    if not resume:
+        return Settings.of(given)
     if folder is None:
         raise UserError("--resume needs the run's folder. Give it as --out.")
-    saved = read_yaml(folder / CONFIG_FILE) if (folder / CONFIG_FILE).exists() else {}
-    return Settings.of(saved, given)
+    saved = Path(folder, CONFIG_FILE)
+    return Settings.of(read_yaml(saved) if saved.exists() else {}, given)
 
 
 def check_same_run(folder: Path, written: dict[str, Any]) -> None:

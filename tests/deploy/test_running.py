@@ -15,7 +15,7 @@ import seldzoo
 from seldzoo import Events, Task, load_array, registry
 from seldzoo.audio import AudioFile, Samples
 from seldzoo.deploy.export import export
-from seldzoo.models.windows import cut
+from seldzoo.models.windows import read_batch
 
 SMALL = {"resnet-conformer": {"backbone": {"blocks": 1}}, "seld-tcn": {"backbone": {"blocks": 2}}}
 
@@ -45,17 +45,16 @@ def test_an_export_equals_the_model_at_any_length(name, phone_run, phone_folder)
     ]
     for samples in (9001, 100_000):
         audio = recorded[:, :samples]
-        (_, windows), *_ = cut(
-            Samples(audio, 16000), model.window, model.task.frame_samples, model.device
-        )
+        frames = range(-(-samples // model.task.frame_samples))
+        windows = read_batch(Samples(audio, 16000), model.window, model.task.frame_samples, frames)
         with model.inference():
             expected = [
-                each for each in model.report(windows, model.window).joined(1) if each is not None
+                each
+                for each in model.detect_audible(windows, model.window).joined(1)
+                if each is not None
             ]
         for found, wanted in zip(session.run(None, {"audio": audio[None]}), expected, strict=True):
-            np.testing.assert_allclose(
-                found, wanted[:, : -(-samples // model.task.frame_samples)], atol=1e-3
-            )
+            np.testing.assert_allclose(found, wanted[:, : len(frames)], atol=1e-3)
 
 
 @pytest.mark.parametrize("array", ["foa", "respeaker-hat", "matrix-creator"])

@@ -11,6 +11,7 @@ from seldzoo.data.public.reader import EVALUATION, Clip, PublicDataset
 from seldzoo.errors import UserError
 from seldzoo.events import read_events
 from seldzoo.events.classes import NIGENS_2020, NIGENS_2021, OFFICE, STARSS, URBAN
+from seldzoo.events.dialects import EARLY_FRAME_S
 from seldzoo.splits import shuffled
 
 
@@ -27,7 +28,7 @@ class Tut2018(PublicDataset):
 
     arrays = {"wav": "foa-n3d"}
     protocols = {"standard": ([1], [2], [3]), "select-on-test": ([1, 2], [3], [3])}
-    class_names, edition, frame_s = OFFICE, "2018", 0.02
+    class_names, edition, frame_s = OFFICE, "2018", EARLY_FRAME_S
 
     def __init__(
         self,
