@@ -35,6 +35,8 @@ def home(tmp_path_factory, foa_folder):
     line = "simulate --array foa --layout dcase --minutes 0.8 --scene.duration_s 4 --out"
     assert main([*line.split(), str(home / "STARSS23")]) == 0
     (home / "STARSS23/classes.txt").unlink()
+    line = "simulate --array foa --layout dcase --minutes 0.3 --scene.duration_s 4 --seed 1 --out"
+    assert main([*line.split(), str(home / "synthetic")]) == 0
     for name in ("references", "predictions"):
         shutil.copytree(home / "STARSS23/metadata_dev", home / name)
     shutil.copy(next(foa_folder.glob("test/*.wav")), home / "talk.wav")

@@ -96,7 +96,8 @@ def faulty(tmp_path, monkeypatch):
 def test_built_ins_keep_their_contracts(kind, name):
     note = check(kind, name)
     assert (note is not None) == (
-        name in ("microphones", "measured") or (kind == "data" and name != "scenes")
+        name in ("microphones", "measured")
+        or (kind == "data" and name not in ("scenes", "random-arrays"))
     )
 
 

@@ -2,10 +2,10 @@
 
 import dataclasses
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import Field
 
 from seldzoo.arrays import Array
 from seldzoo.data.scenes import Scenes
@@ -25,7 +25,7 @@ class RandomArrays(Scenes):
 
     defaults = {"array": "foa", "sample_rate": 16000}
 
-    def __init__(self, scenes_an_array: PositiveInt = 4, **options: Any) -> None:
+    def __init__(self, scenes_an_array: Annotated[int, Field(ge=2)] = 4, **options: Any) -> None:
         super().__init__(**options)
         self.scenes_an_array = scenes_an_array
         for split in SPLITS[1:]:

@@ -1,10 +1,12 @@
 """Which audio files to predict on, and where their results go."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from seldzoo.errors import UserError
+from seldzoo.events.columns import column_names, is_header
 from seldzoo.events.writing import check_format
 from seldzoo.files import AUDIO_SUFFIXES, find, name_of
 
@@ -16,13 +18,18 @@ class Job:
     picture: Path | None
 
 
-def _may_be_labels(table: Path, audio: Path) -> bool:
+def _may_be_labels(table: Path, audio: Path, format: str) -> bool:
     """Labels lie beside the audio or in DCASE's metadata, or have a header without confidence."""
     folder = table.parent.resolve()
     if folder == audio.parent.resolve() or "metadata" in (folder.parent.name + folder.name).lower():
         return True
-    text = table.read_text(errors="replace").lower() if table.suffix == ".csv" else ""
-    return "start" in text and "confidence" not in text and len(text.splitlines()) > 1
+    if format in ("audacity", "event-list"):  # our own have no confidence either
+        return False
+    rows = (
+        re.split(r"[,;\t|]", line) for line in table.read_text("utf-8-sig", "replace").splitlines()
+    )
+    names = next((column_names(tuple(row)) for row in rows if is_header(row)), ())
+    return "start" in names and "confidence" not in names and any(map(any, rows))
 
 
 def plan_outputs(sources: Sequence[Path], out: Path | None, format: str, plot: bool) -> list[Job]:
@@ -45,7 +52,7 @@ def plan_outputs(sources: Sequence[Path], out: Path | None, format: str, plot: b
                 f"{path} and {owners[name_of(path)]} would both be written to "
                 f"{table or picture}. Rename one, or predict on them separately."
             )
-        if table and table.exists() and _may_be_labels(table, path):
+        if table and table.exists() and _may_be_labels(table, path, format):
             raise UserError(
                 f"{table}: this may be the labels of {path.name}. Choose another --out."
             )

@@ -62,7 +62,7 @@ class Beams(Directional):
         )
         whitening, flattening = whiten(sphere, min(array.channels, MOST_MODES), LOADING)
         mel = mel_averages(self.spectra.bins, BANDS, task.sample_rate)
-        centres = mel.unflatten(0, (-1, 2)).mean(1) @ torch.arange(len(hertz)).float()
+        centres = (mel.unflatten(0, (-1, 2)).mean(1) * torch.arange(len(hertz))).sum(1)
         nearest = (torch.arange(len(hertz))[:, None] - centres).abs().argmin(1)
         members = functional.one_hot(nearest).T
         self.sizes = (members.sum(1) * whitening.shape[1] ** 2).tolist()

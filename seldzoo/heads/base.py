@@ -25,9 +25,11 @@ class Head(nn.Module):
         tracks: How many sources of one class it can report at once.
         pools_itself: Whether it wants the backbone's own steps rather than label frames.
         only_active: Whether it learns only from frames in which a class sounds.
+        learns_sectors: Whether it can be trained on a task with sectors.
     """
 
     tracks = 1
+    learns_sectors = True
     pools_itself = False
     only_active = False
 

@@ -50,6 +50,7 @@ class Steer(Head):
             from their mean. It tells sources apart better, given the sharp vectors of `beams`.
     """
 
+    learns_sectors = False  # a sector is a label, and the labels' network knows no direction
     offsets: Tensor
     orders: Tensor
     precise: Tensor
@@ -226,7 +227,7 @@ class Steer(Head):
         likely, sought = [verdicts[:, 0] * presence[cells]], [directions[:, 0]]
         for track in range(1, self.tracks):
             is_new = (directions[:, :track] * directions[:, track, None]).sum(2).amax(1) < DISTINCT
-            is_sought = likely[-1] > self.faint
+            is_sought = (likely[-1] > self.faint) & self.precise[cells[2]]
             activity = torch.minimum(likely[-1], verdicts[:, track] * presence[cells])
             likely.append(activity * (is_new & is_sought))
             sought.append(directions[:, track] * is_sought[:, None])

@@ -15,7 +15,7 @@ from seldzoo.heads import Detections
 from seldzoo.models.network import Network
 from seldzoo.models.swift import Swift
 from seldzoo.models.windows import Window
-from seldzoo.task import Task
+from seldzoo.task import CONTINUOUS, Task
 
 OTHER = "other"
 SAME_PLACE = 0.94  # the cosine of 20 degrees
@@ -25,7 +25,8 @@ class AnyArray(Network):
     """`swift` on beams, which it rebuilds for whatever array it is given."""
 
     fits_any_array = True
-    task_defaults = {"sample_rate": 16000, "frame_s": 0.1}
+    # Its own array has no blind spot, so labels are folded by each recording's alone.
+    task_defaults = {"sample_rate": 16000, "frame_s": 0.1, "array": "foa"}
     defaults = config.merge(
         Swift.defaults,
         {
@@ -57,7 +58,7 @@ class AnyArray(Network):
 
     def detect(self, windows: Tensor, window: Window) -> Detections:
         detections = super().detect(windows, window)
-        if OTHER not in self.task.labels or detections.direction is None:
+        if self.task.localize.get(OTHER) != CONTINUOUS or detections.direction is None:
             return detections
         return with_unnamed(detections, self.task.labels.index(OTHER), self.threshold)
 

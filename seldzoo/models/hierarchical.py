@@ -85,7 +85,8 @@ class Hierarchical(Model):
         _, localizer, given = config.split("models", spec, "model.localizer")
         frame_wise = {"frame_s": 0.1, "localize": {"speech": CONTINUOUS}}
         own = {"other": SOMETHING_ELSE, "only_named": False}
-        return frame_wise | localizer.preferred_task(given) | own
+        preferred = {k: v for k, v in localizer.preferred_task(given).items() if k != "array"}
+        return frame_wise | preferred | own
 
     def forward(self, audio: Tensor) -> Detections:
         frames = -(-int(audio.shape[2]) // self.task.frame_samples)

@@ -17,6 +17,7 @@ from seldzoo.audio import Audio
 from seldzoo.backbones import Backbone
 from seldzoo.backbones.base import to_label_frames
 from seldzoo.batches import Batch
+from seldzoo.errors import UserError
 from seldzoo.events import Events, count_frames
 from seldzoo.features import Features
 from seldzoo.features.augmentation import augment, random_spans
@@ -175,8 +176,18 @@ class Network(Model):
             )
 
     def demand(self) -> Demand:
+        if self.task.sectors and not self.head.learns_sectors:
+            raise UserError(
+                f"The {self.spec['head']['name']} head learns directions, not sectors. "
+                "Set --task.localize continuous, or use hierarchical."
+            )
         mixable = not self.recipe.mix or self.features.can_mix
         if not self.is_aligned or self.recipe.swap or not mixable:
+            if self.fits_any_array:
+                raise UserError(
+                    "A model for any array trains on cached features. Turn the recipe's swap "
+                    "off, and keep its own features and label frame."
+                )
             return super().demand()
         homes = {
             Path(str(sys.modules[kind.__module__].__file__)).parent

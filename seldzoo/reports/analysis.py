@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seldzoo.arrays import Array
 from seldzoo.arrays.symmetry import folded
 from seldzoo.audio import Audio, Fitted
 from seldzoo.batches import Recording
@@ -24,6 +25,7 @@ AZIMUTHS_DEG = np.arange(-150, 181, 30)
 @dataclass
 class Example:
     name: str
+    array: Array
     audio: Audio
     reference: Events
     predicted: Events
@@ -36,7 +38,13 @@ def examples(model: Model, recordings: Sequence[Recording]) -> list[Example]:
         audio = Fitted(audio, audio.channels, min(audio.duration_s, LONGEST_S))
         reference = folded(recording.events, listener.task.array).crop(0, audio.duration_s)
         found.append(
-            Example(recording.name, audio, reference, Events.concatenate([*listener.scan(audio)]))
+            Example(
+                recording.name,
+                listener.task.array,
+                audio,
+                reference,
+                Events.concatenate([*listener.scan(audio)]),
+            )
         )
         if (total_s := total_s + audio.duration_s) >= ANALYSED_S:
             break
@@ -60,7 +68,10 @@ def threshold_curves(model: Model, cases: list[Example]) -> dict[str, list[float
     classes = model.task.localized if gate is not model else model.task.classes
     other = model.task.other if model.task.other in classes else None
     scorer = BlockScorer(gate.task.replace(classes=classes, localize=NONE, other=other), "micro")
-    faint = [Events.concatenate([*gate.scan(case.audio, THRESHOLDS[0])]) for case in cases]
+    faint = [
+        Events.concatenate([*gate.for_array(case.array).scan(case.audio, THRESHOLDS[0])])
+        for case in cases
+    ]
     references = [case.reference for case in cases]
     points = [
         _figures(scorer, references, [events[events.confidence > threshold] for events in faint])

@@ -84,6 +84,8 @@ def assemble(settings: Settings) -> tuple[Model, Data]:
 def run_settings(settings: Settings, out: PathLike | None, resume: bool, outlets: Outlets) -> Run:
     model, data = assemble(settings)
     model.metric(data.metric_for(model.task))
+    for stage in model.phases().values():
+        stage.demand()  # what cannot be trained is refused before anything is rendered
     usual = config.complete("models", model.spec["name"])["recipe"] if model.stages() else None
     if usual not in (None, model.spec["recipe"]):
         flags = " or ".join(f"--model.{name}.recipe.KEY" for name in model.stages())

@@ -17,7 +17,7 @@ from seldzoo.training.assembly import task_flags
 from seldzoo.training.folder import CONFIG_FILE
 from seldzoo.training.trainer import trainer_options
 
-PARTS = ("model", "data")
+PARTS = {"model": "models", "data": "data"}
 TREES = (*PARTS, "task", "trainer")
 PATH_OPTIONS = ("root", "sounds", "noise", "array", "extra", "checkpoint")
 
@@ -99,13 +99,23 @@ def settings_for(given: Mapping[str, Any], folder: PathLike | None, resume: bool
     return Settings.of(read_yaml(saved) if saved.exists() else {}, given)
 
 
+def _with_defaults(key: str, saved: Any) -> config.Tree:
+    """A saved part, with the defaults of any options that were added after it was saved."""
+    options = {
+        name: {k: v for k, v in value.items() if k != "checkpoint"}
+        if isinstance(value, dict)
+        else value
+        for name, value in config.as_tree(saved).items()
+    }
+    return config.merge(config.complete(PARTS[key], options), saved)
+
+
 def check_same_run(folder: Path, written: dict[str, Any]) -> None:
     """Refuse to resume under other settings. Only the trainer's may change."""
     if (folder / CONFIG_FILE).exists():
         saved = read_yaml(folder / CONFIG_FILE)
         for key in written.keys() - {"trainer"}:
-            # Options that are newer than the run have no say.
-            before = config.merge(written[key], saved.get(key)) if key in PARTS else saved.get(key)
+            before = _with_defaults(key, saved.get(key)) if key in PARTS else saved.get(key)
             if written[key] != before:
                 raise UserError(
                     f"{folder}: the run there has other {key} options. "

@@ -90,8 +90,8 @@ class SafeCheckpointIO(TorchCheckpointIO):
 class StepLimit(Callback):
     """`max_steps`, set late: a `Trainer` that knows of it resumes into an epoch that is over."""
 
-    def __init__(self, steps: int) -> None:
-        self.steps = steps
+    def __init__(self, steps: int | None) -> None:
+        self.steps = -1 if steps is None else steps
 
     def on_train_start(self, trainer: Trainer, model: Any) -> None:
         trainer.fit_loop.epoch_loop.max_steps = self.steps
@@ -115,7 +115,7 @@ def make_trainer(options: Mapping[str, Any], callbacks: Sequence[Callback] = ())
         "max_steps": -1,
         "callbacks": [
             *timer,
-            StepLimit(options.get("max_steps") or -1),
+            StepLimit(options.get("max_steps")),
             *callbacks,
             *(options.get("callbacks") or ()),
         ],

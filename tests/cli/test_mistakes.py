@@ -28,7 +28,7 @@ FILES = {
     "aliases.yaml": "a0: &a0 [1, 1, 1, 1]\n"
     + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}, *a{n}]\n" for n in range(20)),
     "many.yaml": "{name: measured, directions: [[0, 0]], sample_rate: 8000, taps: '', receivers: 2000}",
-    "typed/two.csv": LABELS,
+    "typed/two.csv": "Onset;Offset;Label\n0;1;dog",
     "huge/a.csv": "start,end,label\n0,600000,999",
     "text.wav": "not audio",
     "empty/speech/notes.txt": "",
@@ -108,6 +108,8 @@ MISTAKES = {
     "score ref ref --edition 2021": "set --predicted-format to track-polar-cm",
     "score ref/a.csv one --intervals": "two or more",
     "score lone one": "Some files name the classes",
+    "fit --model swift --task.localize 4": "learns directions, not sectors",
+    "fit --checkpoint any-array --model.recipe.swap true": "swap off",
     "predict two.wav": "must be told which made the recording",
     "predict dead.wav --array respeaker-usb": r"dead.wav: channel 3 \(counted from 0\) is silent",
     "predict two.wav --array stereo --out typed": "two.csv: this may be the labels",

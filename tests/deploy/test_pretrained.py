@@ -113,6 +113,7 @@ def test_fine_tuning_on_other_classes_keeps_what_it_knew(cli):
     cli("simulate --array respeaker-hat --out few --minutes 2 --scene.duration_s 10")
     line = "--data.root few --trainer.max_epochs 3 --json"
     tuned, fresh = cli(f"fit --checkpoint any-array {line}"), cli(f"fit --model any-array {line}")
+    assert seldzoo.load("runs/any-array-1").task.array == seldzoo.load_array("foa")
     assert "siren" in tuned["classes"]
     assert tuned["classes"]["speech"]["f_score"] > fresh["classes"]["speech"]["f_score"] + 0.3
 

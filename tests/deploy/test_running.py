@@ -23,7 +23,7 @@ SMALL = {"resnet-conformer": {"backbone": {"blocks": 1}}, "seld-tcn": {"backbone
 def sample_model(name, phone_run):
     if name == "hierarchical":
         return seldzoo.load(phone_run)
-    blocks = "frame_s" in registry.models.load(name).task_defaults
+    blocks = registry.models.load(name).task_defaults.get("frame_s") == 1
     task = Task(
         ["a"] if name == "srp-phat" else ["a", "b"], "tetra", 16000, *((1.0, 2) if blocks else ())
     )

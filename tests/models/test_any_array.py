@@ -47,7 +47,14 @@ def test_random_arrays_are_solid_flat_and_straight():
 
 
 def test_it_trains_on_several_arrays_at_once():
-    data = {"name": "random-arrays", "minutes": 1, "scenes_an_array": 1, "scene": {"duration_s": 5}}
+    data = {
+        "name": "random-arrays",
+        "minutes": 1.2,
+        "scenes_an_array": 2,
+        "scene": {"duration_s": 2},
+    }
     run = seldzoo.fit("any-array", data, trainer={"max_epochs": 6})
     assert run.history[-1]["train/loss"] < 0.9 * run.history[0]["train/loss"]
+    heard = registry.data.create(data).recordings("test")
+    assert {recording.audio.channels for recording in heard} - {4}
     assert (run.folder / "report.html").exists()

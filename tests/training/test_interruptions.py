@@ -87,6 +87,7 @@ def test_a_run_resumes_although_options_were_added_since(cli):
     saved = yaml.safe_load(Path("run/config.yaml").read_text())
     del saved["model"]["head"]["seeds"], saved["data"]["scene"]["crowded_share"]
     Path("run/config.yaml").write_text(yaml.safe_dump(saved))
+    assert main(["fit", "--resume", "--out", "run", "--model.head.seeds", "4"]) == 2
     cli("fit --resume --out run --trainer.max_epochs 2")
     assert len(Path("run/history.csv").read_text().splitlines()) == 3
 
