@@ -1,6 +1,6 @@
 """The default checkpoint on arrays that it has never heard, beside `srp-phat`.
 
-python benchmarks/any_array.py scores ROOT[=ARRAY] ...   labelled folders, whole and streamed
+python benchmarks/any_array.py scores ROOT[=ARRAY] ...   labelled folders; --stream adds that
 python benchmarks/any_array.py talkers DIR               with array.yaml and directions.txt
 python benchmarks/any_array.py point AUDIO=ARRAY ... --towards AZIMUTH ELEVATION
 python benchmarks/any_array.py speed
@@ -46,7 +46,11 @@ def scores(arguments):
         )
         paths = sorted(Path(root, "test").glob("*.wav"))
         references = [seldzoo.read_events(path.with_suffix(".csv")) for path in paths]
-        live = seldzoo.score(references, [streamed(model, p, array) for p in paths], array=array)
+        live = {"f_score": ""}
+        if arguments.stream:
+            live = seldzoo.score(
+                references, [streamed(model, p, array) for p in paths], array=array
+            )
         named = [each["f_score"] for name, each in ours["classes"].items() if name != "other"]
         figures = ours["f_score"], np.mean(named), ours["doa_error"], live["f_score"]
         print_row(Path(root).name, *figures, theirs["doa_error"])
@@ -117,6 +121,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("sources", nargs="*")
+    parser.add_argument("--stream", action="store_true")
     parser.add_argument("--towards", nargs=2, type=float)
     parser.add_argument("--checkpoint", default="any-array")
     arguments = parser.parse_args()

@@ -11,8 +11,8 @@ from seldzoo.audio import Samples
 from seldzoo.events import Events, count_frames
 from seldzoo.events.tracking import Tracker
 from seldzoo.models import Model, Window
+from seldzoo.models.windows import audible
 
-MEMORY_S = 3.0
 RESAMPLING_S = 0.05  # the most that soxr holds back
 
 
@@ -41,18 +41,17 @@ class Stream:
         if sample_rate != task.sample_rate:
             channels, lag_s = self.model.task.array.channels, RESAMPLING_S
             self._resampler = soxr.ResampleStream(sample_rate, task.sample_rate, channels)
-        # Half of the wait fills a step, and half is heard after it.
+        # Part of the wait fills a step, and the rest is heard after it.
         units = int((latency_s - lag_s) / (unit * task.frame_s) + 1e-6)
-        frames, after = (
-            max(1, units // 2) * unit,
-            max(min(own.after, unit), (units - units // 2) * unit * (units > 1)),
-        )
-        past = count_frames(MEMORY_S, unit * task.frame_s) * unit
+        step = max(1, int(units * model.step_share))
+        frames, after = step * unit, max(min(own.after, unit), (units - step) * unit)
+        past = count_frames(model.memory_s, unit * task.frame_s) * unit
         self.window = Window(frames, max(own.before, past), after)
         self.latency_s = (frames + after) * task.frame_s + lag_s
         self._buffer = np.zeros(
             (self.model.task.array.channels, self.window.before * task.frame_samples), np.float32
         )
+        self._follow, self._waiting = self.model.follower(self.window), list[np.ndarray]()
         self._tracker, self._frame, self._received = Tracker(), 0, 0
 
     def _heard(self, block: np.ndarray) -> np.ndarray:
@@ -88,12 +87,14 @@ class Stream:
         length, step = (
             frames * model.task.frame_samples for frames in (window.length, window.frames)
         )
-        self._buffer = np.hstack([self._buffer, samples])
+        self._waiting.append(samples)
+        if sum(each.shape[1] for each in (self._buffer, *self._waiting)) < length:
+            return Events()
+        self._buffer, self._waiting = np.hstack([self._buffer, *self._waiting]), []
         while self._buffer.shape[1] >= length:
+            windows = torch.from_numpy(self._buffer[None, :, :length]).to(model.device)
             with model.inference():
-                found = model.detect_audible(
-                    torch.from_numpy(self._buffer[None, :, :length]).to(model.device), window
-                )
+                found = audible(self._follow(windows), windows, window)
             tables.append(found.to_events(model.task, model.threshold, self._frame))
             self._buffer, self._frame = self._buffer[:, step:], self._frame + window.frames
         return self._tracker.number(Events.concatenate(tables))

@@ -49,6 +49,10 @@ class Head(nn.Module):
     def decode(self, outputs: Any) -> Detections:
         raise NotImplementedError
 
+    def decode_frames(self, outputs: Any, frames: slice) -> Detections:
+        """`decode` for some frames alone. Worth overriding only if decoding is slow."""
+        return self.decode(outputs).map(lambda each: each[:, frames])
+
 
 class LabelLinear(nn.Linear):
     """An output layer that gives (..., value, label); fine-tuning keeps its rows by label name."""

@@ -216,10 +216,14 @@ class Steer(Head):
         return loss + self.direction_weight * masked_mean(errors, real) + VERDICT_WEIGHT * verdicts
 
     def decode(self, outputs: Evidence) -> Detections:
-        presence = outputs.classes[..., 1].sigmoid()
+        return self.decode_frames(outputs, slice(None))
+
+    def decode_frames(self, outputs: Evidence, frames: slice) -> Detections:
+        presence = outputs.classes[:, frames, :, 1].sigmoid()
         chosen = (presence > self.faint) | (presence >= presence.amax((1, 2), keepdim=True))
         cells = torch.nonzero(chosen, as_tuple=True)
-        directions, logits = self._peaks(outputs, cells, may_skip=True)
+        in_window = cells[0], cells[1] + (frames.start or 0), cells[2]
+        directions, logits = self._peaks(outputs, in_window, may_skip=True)
         # A further source needs the ones before it.
         verdicts = torch.where(
             self.precise[cells[2], None], logits.sigmoid(), (self.orders[0] == 0).float()
@@ -231,9 +235,9 @@ class Steer(Head):
             activity = torch.minimum(likely[-1], verdicts[:, track] * presence[cells])
             likely.append(activity * (is_new & is_sought))
             sought.append(directions[:, track] * is_sought[:, None])
-        blank = torch.zeros_like(outputs.classes[..., 2:])
+        blank = torch.zeros_like(outputs.classes[:, frames, :, 2:])
         return Detections(
             blank.index_put(cells, torch.stack(likely, 1)),
             torch.stack([blank] * 3, 4).index_put(cells, torch.stack(sought, 1)),
-            self._distance(outputs)[..., None] + blank if self.has_distance else None,
+            self._distance(outputs)[:, frames, :, None] + blank if self.has_distance else None,
         )

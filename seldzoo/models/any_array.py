@@ -14,7 +14,6 @@ from seldzoo.features import Features
 from seldzoo.heads import Detections
 from seldzoo.models.network import Network
 from seldzoo.models.swift import Swift
-from seldzoo.models.windows import Window
 from seldzoo.task import CONTINUOUS, Task
 
 OTHER = "other"
@@ -25,6 +24,7 @@ class AnyArray(Network):
     """`swift` on beams, which it rebuilds for whatever array it is given."""
 
     fits_any_array = True
+    memory_s, step_share = 7.0, 0.25
     # Its own array has no blind spot, so labels are folded by each recording's alone.
     task_defaults = {"sample_rate": 16000, "frame_s": 0.1, "array": "foa"}
     defaults = config.merge(
@@ -56,8 +56,8 @@ class AnyArray(Network):
         twin.features = _features(json.dumps(self.spec["features"]), twin.task).to(self.device)
         return twin
 
-    def detect(self, windows: Tensor, window: Window) -> Detections:
-        detections = super().detect(windows, window)
+    def _decoded(self, extracted: Tensor, frames: int, reported: slice) -> Detections:
+        detections = super()._decoded(extracted, frames, reported)
         if self.task.localize.get(OTHER) != CONTINUOUS or detections.direction is None:
             return detections
         return with_unnamed(detections, self.task.labels.index(OTHER), self.threshold)

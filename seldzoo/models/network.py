@@ -106,24 +106,49 @@ class Network(Model):
                 audio = as_blocks(audio, self.task.frame_samples)
             return self.features.extract(audio)
 
-    def forward(self, audio: Tensor, margin: int = 0) -> Detections:
-        """Detections for every frame of the audio but `margin` at each end."""
+    def _decoded(self, extracted: Tensor, frames: int, reported: slice) -> Detections:
+        return self.head.decode_frames(self._outputs(extracted, frames), reported)
+
+    def forward(self, audio: Tensor, margin: int = 0, reported: slice = slice(None)) -> Detections:
+        """Detections for the `reported` frames of what is left without `margin` at each end."""
         audio, frames = whole_frames(audio, self.task.frame_samples)
         extracted = self._extract(audio)
+        if self.blockwise:
+            blocks = self._decoded(extracted, 1, slice(None)).joined(audio.shape[0])
+            return blocks.map(lambda each: each[:, reported])
         if margin:
             hops = margin * int(extracted.shape[2]) // frames
             extracted = extracted[:, :, hops:-hops]
-        if self.blockwise:
-            return self.head.decode(self._outputs(extracted, 1)).joined(audio.shape[0])
-        return self.head.decode(self._outputs(extracted, frames - 2 * margin))
+        return self._decoded(extracted, frames - 2 * margin, reported)
 
     def detect(self, windows: Tensor, window: Window) -> Detections:
-        first = window.before - self.margin
-
         def once(audio: Tensor) -> Detections:
-            return self(audio, self.margin).map(lambda each: each[:, first : first + window.frames])
+            reported = Window(window.frames, window.before - self.margin).reported
+            return self(audio, self.margin, reported)
 
         return detect_with_swaps(once, windows, self.task) if self.test_swaps else once(windows)
+
+    def follower(self, window: Window) -> Callable[[Tensor], Detections]:
+        if not self.is_aligned or self.test_swaps:
+            return super().follower(window)
+        hops = round(self.task.frame_s / self.features.shape.hop_s)
+        known: Tensor | None = None
+
+        def follow(windows: Tensor) -> Detections:
+            nonlocal known
+            if known is None:
+                known = self._extract(windows)
+            else:
+                # The frame that was last lacked its future, and the one before gives its past.
+                fresh = self._extract(
+                    windows[:, :, -(window.frames + 2) * self.task.frame_samples :]
+                )
+                known = torch.cat(
+                    [known[:, :, window.frames * hops : -hops], fresh[:, :, hops:]], 2
+                )
+            return self._decoded(known, window.length, window.reported)
+
+        return follow
 
     def scan(self, audio: Audio, threshold: float | None = None) -> Iterator[Events]:
         cutting = audio, Window(self.window.frames, 1, 1), self.task.frame_samples

@@ -4,6 +4,7 @@ import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +23,7 @@ from seldzoo.events.tracking import Tracker
 from seldzoo.files import PathLike
 from seldzoo.heads import Detections
 from seldzoo.models.threads import side_by_side
-from seldzoo.models.windows import Window, plan_batches, read_batch, windows_at_once
+from seldzoo.models.windows import Window, audible, plan_batches, read_batch, windows_at_once
 from seldzoo.recipe import Demand, Recipe
 from seldzoo.task import Task
 
@@ -37,6 +38,8 @@ class Predictor(nn.Module):
         block_frames: The lengths in any window must be multiples of this.
         only_active: Whether it trains, and is scored, only where a class sounds.
         fits_any_array: Whether its weights serve every array.
+        memory_s: How much of the past a stream hears again at each step.
+        step_share: The share of a stream's latency between steps; it looks ahead by the rest.
         is_thread_safe: Whether several threads may call `detect` at once.
     """
 
@@ -49,6 +52,8 @@ class Predictor(nn.Module):
     block_frames = 1
     only_active = False
     fits_any_array = False
+    memory_s = 3.0
+    step_share = 0.5
     is_thread_safe = False
 
     @property
@@ -69,9 +74,7 @@ class Predictor(nn.Module):
 
     def detect(self, windows: Tensor, window: Window) -> Detections:
         """Detections for the frames that each of `windows` (batch, channel, sample) reports."""
-        return self(windows).map(
-            lambda each: each[:, window.before : window.before + window.frames]
-        )
+        return self(windows).map(lambda each: each[:, window.reported])
 
     def fit_statistics(self, batches: Callable[[], Iterable[Batch]]) -> None:
         """Fit whatever is not learnt by gradient, unless that has been done."""
@@ -148,13 +151,11 @@ class Predictor(nn.Module):
             self.train(was_training)
 
     def detect_audible(self, windows: Tensor, window: Window) -> Detections:
-        """`detect`, with nothing in frames of digital silence, which no training set teaches."""
-        detections = self.detect(windows, window)
-        frames = windows.unflatten(2, (window.length, -1))[:, :, window.before :][
-            :, :, : window.frames
-        ]
-        sounds = (frames.amax(3) > frames.amin(3)).any(1)
-        return detections._replace(activity=detections.activity * sounds[..., None, None])
+        return audible(self.detect(windows, window), windows, window)
+
+    def follower(self, window: Window) -> Callable[[Tensor], Detections]:
+        """`detect` for a stream: each window that it is given lies `window.frames` further on."""
+        return partial(self.detect, window=window)
 
     def scan(self, audio: Audio, threshold: float | None = None) -> Iterator[Events]:
         """The events of each stretch of audio that already suits the task."""

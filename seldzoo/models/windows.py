@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from seldzoo.audio import Audio
+from seldzoo.heads import Detections
 
 SECONDS_AT_ONCE = {"cpu": 60, "cuda": 600}
 
@@ -22,6 +23,17 @@ class Window:
     @property
     def length(self) -> int:
         return self.before + self.frames + self.after
+
+    @property
+    def reported(self) -> slice:
+        return slice(self.before, self.before + self.frames)
+
+
+def audible(detections: Detections, windows: Tensor, window: Window) -> Detections:
+    """The detections, with nothing in frames of digital silence, which no training set teaches."""
+    frames = windows.unflatten(2, (window.length, -1))[:, :, window.reported]
+    sounds = (frames.amax(3) > frames.amin(3)).any(1)
+    return detections._replace(activity=detections.activity * sounds[..., None, None])
 
 
 def whole_frames(audio: Tensor, frame_samples: int) -> tuple[Tensor, int]:

@@ -15,7 +15,7 @@ import seldzoo
 from seldzoo import Events, Task, load_array, registry
 from seldzoo.audio import AudioFile, Samples
 from seldzoo.deploy.export import export
-from seldzoo.models.windows import read_batch
+from seldzoo.models.windows import Window, read_batch
 
 SMALL = {"resnet-conformer": {"backbone": {"blocks": 1}}, "seld-tcn": {"backbone": {"blocks": 2}}}
 
@@ -142,3 +142,19 @@ def test_a_wandb_artifact_is_fetched_by_its_name(phone_run, monkeypatch):
     monkeypatch.setattr(wandb, "Api", lambda: api)
     assert seldzoo.load("wandb://me/project/model:v1").spec["name"] == "hierarchical"
     api.artifact.assert_called_once_with("me/project/model:v1", type="model")
+
+
+@pytest.mark.parametrize("name", ["swift", "any-array"])
+def test_a_stream_that_keeps_its_features_hears_each_window_whole(name):
+    model = registry.models.create(name, task=Task(["a"], "foa", 16000)).eval()
+    audio, window = torch.from_numpy(ambix(noise(3, 16000), 20, 10))[None], Window(2, 10, 2)
+    audio[:, :, :3200] = 0  # as a stream begins, so that the first window's edge is no edge
+    follow = model.follower(window)
+    with model.inference():
+        for step in range(4):
+            found = follow(audio[:, :, step * 3200 :][:, :, : window.length * 1600])
+        features = model.features.extract(audio[:, :, : 20 * 1600])
+        expected = model._decoded(
+            features[:, :, -features.shape[2] * 14 // 20 :], 14, slice(10, 12)
+        )
+    torch.testing.assert_close(found.activity, expected.activity, atol=1e-4, rtol=0)

@@ -51,6 +51,7 @@ def test_it_trains_on_several_arrays_at_once():
         "name": "random-arrays",
         "minutes": 1.2,
         "scenes_an_array": 2,
+        "scene_seed": 3,
         "scene": {"duration_s": 2},
     }
     run = seldzoo.fit("any-array", data, trainer={"max_epochs": 6})
