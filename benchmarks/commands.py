@@ -7,7 +7,6 @@ import os
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import soundfile
 from common import measured, print_header, print_row
 
@@ -27,23 +26,24 @@ def join_scenes(minutes):
     with soundfile.SoundFile(f"{minutes}.wav", "w", 16000, 4) as file:
         for path in paths:
             file.write(soundfile.read(path, dtype="int16")[0])
-    np.asarray(soundfile.read(f"{minutes}.wav", dtype="int16")[0]).tofile(f"{minutes}.pcm")
 
 
 with tempfile.TemporaryDirectory() as work:
     os.chdir(work)
-    print_header("Command", "Minutes", "Takes", "Minutes", "Takes")
-    row("`simulate`", (3, 10, 100), "simulate --array foa --minutes {size} --out scenes{size}")
-    for minutes in (3, 10, 100):
+    print_header("Command", "Small", "Takes", "Large", "Takes")
+    row("`simulate`", (6, 60), "simulate --array foa --minutes {size} --out scenes{size}")
+    for minutes in (6, 60):
         join_scenes(minutes)
     data = "--data.root scenes{size} --trainer.max_epochs 1 --model swift"
-    row("`fit`, one epoch of `swift`", (3, 100), f"fit {data} --out run{{size}}")
-    row("`crossval`, likewise", (3, 100), f"crossval {data}")
-    row("`test`", (3, 100), "test --checkpoint any-array --data.root scenes{size} --data.fold 0")
-    row("`predict`, 30 s files", (3, 100), "predict scenes{size} --array foa --out found{size}")
-    row("`predict --plot`, one file", (3, 100), "predict {size}.wav --array foa --plot --out long")
-    row("`score`", (3, 100), "score scenes{size} found{size}")
-    row("`stream`", (3, 10), "stream --array foa --rate 16000", lambda size: f"{size}.pcm")
+    row("`fit`, one epoch of `swift`", (6, 60), f"fit {data} --out run{{size}}")
+    row("`crossval`, likewise", (6, 60), f"crossval {data}")
+    row("`test`", (6, 60), "test --checkpoint any-array --data.root scenes{size} --data.fold 0")
+    row("`predict`, 30 s files", (6, 60), "predict scenes{size} --array foa --out found{size}")
+    row("`predict --plot`, one file", (6, 60), "predict {size}.wav --array foa --plot --out long")
+    row("`score`", (6, 60), "score scenes{size} found{size}")
+    for minutes in (0.2, 2):
+        soundfile.read("6.wav", int(minutes * 960_000), dtype="int16")[0].tofile(f"{minutes}.pcm")
+    row("`stream`", (0.2, 2), "stream --array foa --rate 16000", lambda size: f"{size}.pcm")
     export = "export --checkpoint any-array --array {size} --out model.onnx"
     row("`export`", ("stereo", "em32"), export)
     row("`check`", ("seldzoo",), "check {size}")

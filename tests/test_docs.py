@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 import soundfile
 
-from seldzoo import registry
 from seldzoo.cli import main
 from seldzoo.scenes.banks import EMBEDDED
 
@@ -66,8 +65,7 @@ def run_command(line, monkeypatch):
 )
 def test_a_page_runs(page, home, phone_run, monkeypatch):
     shutil.copytree(home, ".", dirs_exist_ok=True)
-    shutil.copytree(registry.checkpoints.load("swift-foa")(), "runs/swift-1")
-    Path("runs/block-detector-1").mkdir()
+    Path("runs/block-detector-1").mkdir(parents=True)
     shutil.copy(phone_run / "detector.safetensors", "runs/block-detector-1/model.safetensors")
     names = {}
     for language, block in re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL):

@@ -93,11 +93,11 @@ def _check_behaviour(model: Model) -> None:
 def check_model(spec: config.Tree) -> None:
     _, kind, options = config.split("models", spec, "model")
     require_kind(kind, Model)
-    fields = dict(kind.preferred_task(options))
+    fields = {"array": "tetra"} | kind.preferred_task(options)
     localized = [*fields["localize"]] if isinstance(fields.get("localize"), dict) else CLASSES
     fields.pop("only_named", None)
     classes = [*dict.fromkeys(filter(None, [*localized, fields.get("other")]))]
-    _check_behaviour(registry.models.create(spec, task=Task(classes, "tetra", **fields)))
+    _check_behaviour(registry.models.create(spec, task=Task(classes, **fields)))
 
 
 def check_features(spec: config.Tree) -> None:

@@ -75,6 +75,7 @@ def test_the_steer_head_finds_three_sources_of_one_class():
     owner = np.arange(64) // 4 % 3
     cells = np.concatenate([np.zeros((1, 64)), truth[owner].T * np.array([1, 0.8, 0.6])[owner]])
     steer = head("steer")
+    steer.faint = 0  # untrained, it believes in none of them
     found = steer.decode(
         steer(
             torch.zeros(1, 4, 8), torch.tensor(cells).float()[None, :, None].expand(1, 4, 20, 64), 4
