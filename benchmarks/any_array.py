@@ -3,7 +3,7 @@
 python benchmarks/any_array.py scores ROOT[=ARRAY] ...   labelled folders; --stream adds that
 python benchmarks/any_array.py talkers DIR               with array.yaml and directions.txt
 python benchmarks/any_array.py point AUDIO=ARRAY ... --towards AZIMUTH ELEVATION
-python benchmarks/any_array.py speed
+python benchmarks/any_array.py speed [--stream]
 """
 
 import argparse
@@ -99,6 +99,8 @@ def speed(arguments):
                 f"`predict`, {minutes} minutes", taken_s, round(60 * minutes / taken_s), peak_mb
             )
 
+        if not arguments.stream:
+            return
         print_header("`stream` on one thread, start included", "Share of one core")
         for array, rate in (("foa", 48000), ("respeaker-usb", 16000), ("uma-8", 48000)):
             folder = Path(work, array)

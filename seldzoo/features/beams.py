@@ -18,7 +18,7 @@ from seldzoo.features.directional import (
     outer_products,
     whiten,
 )
-from seldzoo.features.spectra import ShortTimeSpectra, mel_averages
+from seldzoo.features.spectra import ShortTimeSpectra, mel_averages, powers_of_two
 from seldzoo.geometry import sphere_grid
 from seldzoo.task import Task
 
@@ -28,7 +28,7 @@ BANDS = 64  # of levels; each pair of them shares a direction
 DIRECTIONS = 600  # about 8 degrees apart
 LOADING = 0.01
 MOST_MODES = 8
-SHARPNESS = 120  # of the soft choice among beams, whose powers lie between 0 and 1
+SHARPNESS = 120 / np.log(2)  # in bits, of the softmax over beams, whose powers are 0 to 1
 
 
 class Beams(Directional):
@@ -118,8 +118,7 @@ class Beams(Directional):
             heard, beams = covariances.flatten(0, 2).split(self.sizes), self.beams.split(self.sizes)
             powers = torch.stack([own.T @ each for own, each in zip(heard, beams, strict=True)])
         top, mean = powers.amax(2, keepdim=True), powers.mean(2, keepdim=True)
-        # A softmax, in place. Its floor keeps clear of denormal numbers, which are slow.
-        choice = powers.sub_(top).clamp_(min=-30).exp_()
+        choice = powers_of_two(powers.sub_(top))
         lengths = (top - mean) / (1.05 * SHARPNESS - mean) / choice.sum(2, keepdim=True)
         vectors = (self.grid @ choice.flatten(0, 1).T).unflatten(1, (len(self.members), -1))
         return (vectors * lengths[..., 0]).transpose(0, 1)

@@ -3,6 +3,7 @@
 Spectra are pairs of real tensors, not complex ones, so that the same code exports to ONNX.
 """
 
+import math
 import warnings
 from collections.abc import Callable
 
@@ -99,6 +100,14 @@ def cross(a_real: Tensor, a_imag: Tensor, b_real: Tensor, b_imag: Tensor) -> tup
     """The real and imaginary parts of `conj(a) * b`."""
     real = torch.addcmul(a_real * b_real, a_imag, b_imag)
     return real, torch.addcmul(a_real * b_imag, a_imag, b_real, value=-1)
+
+
+def powers_of_two(exponents: Tensor) -> Tensor:
+    """In place. On a CPU it is three times as fast as `exp`, but ONNX has only that."""
+    exponents.clamp_(min=-43)  # clear of denormal numbers, which are slow
+    if torch.onnx.is_in_onnx_export():
+        return (exponents * math.log(2)).exp()
+    return exponents.exp2_()
 
 
 def decibels(power: Tensor) -> Tensor:

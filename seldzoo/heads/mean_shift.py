@@ -1,10 +1,13 @@
 """The strongest peak of weighted directions, by mean shift on the sphere."""
 
+import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from seldzoo.features.spectra import powers_of_two
 
 SHIFTS = 2  # steps before the one that is trained
 
@@ -21,8 +24,8 @@ class Cloud(NamedTuple):
 
     def closeness(self, peaks: Tensor, sharpness: Tensor) -> Tensor:
         """From 0 to 1 (cell, peak, point), for unit vectors (cell, peak, xyz)."""
-        # The floor keeps clear of denormal numbers, which are slow.
-        return ((peaks * sharpness) @ self.bearings).sub_(sharpness).clamp_(min=-30).exp_()
+        bits = sharpness / math.log(2)
+        return powers_of_two(((peaks * bits) @ self.bearings).sub_(bits))
 
     def most_crowded(self, seeds: int, sharpness: Tensor) -> Tensor:
         """Of this many strongest points, the one (cell, 1, xyz) with most weight around it."""

@@ -146,8 +146,11 @@ def test_a_wandb_artifact_is_fetched_by_its_name(phone_run, monkeypatch):
 
 @pytest.mark.parametrize("name", ["swift", "any-array"])
 def test_a_stream_that_keeps_its_features_hears_each_window_whole(name):
-    model = registry.models.create(name, task=Task(["a"], "foa", 16000)).eval()
+    torch.manual_seed(0)
+    model = registry.models.create(name, task=Task(["a"], "foa", 16000), head={"faint": 0}).eval()
     audio, window = torch.from_numpy(ambix(noise(3, 16000), 20, 10))[None], Window(2, 10, 2)
+    # With one clean source, what is left for further tracks would be rounding error.
+    audio += 0.03 * torch.randn_like(audio)
     audio[:, :, :3200] = 0  # as a stream begins, so that the first window's edge is no edge
     follow = model.follower(window)
     with model.inference():
