@@ -1,9 +1,9 @@
-"""One setting of the C allocator that makes torch much faster on a CPU."""
+"""Settings of the C allocator that suit torch on a CPU."""
 
 import ctypes
 import platform
 
-TRIM_THRESHOLD, MMAP_MAX = -1, -4  # from malloc.h
+TRIM_THRESHOLD, MMAP_MAX, ARENA_MAX = -1, -4, -8  # from malloc.h
 
 
 def keep_freed_memory() -> None:
@@ -11,3 +11,4 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(TRIM_THRESHOLD, 2**31 - 1)
         ctypes.CDLL(None).mallopt(MMAP_MAX, 0)
+        ctypes.CDLL(None).mallopt(ARENA_MAX, 1)  # a thread's own arena always gives memory back

@@ -1,8 +1,10 @@
 import json
 import os
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 from seldzoo.cli import main
@@ -21,6 +23,25 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def threads():
+    @contextmanager
+    def limited(count):
+        before = torch.get_num_threads()
+        torch.set_num_threads(count)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
+
+    return limited
 
 
 @pytest.fixture(scope="session")

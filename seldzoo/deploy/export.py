@@ -15,7 +15,9 @@ from torch import Tensor, nn
 
 from seldzoo.errors import UserError, import_extra
 from seldzoo.files import PathLike, write_bytes
+from seldzoo.heads import Detections
 from seldzoo.models import Model
+from seldzoo.models.windows import audible
 
 OPSET = 18
 
@@ -26,8 +28,10 @@ class _OneWindow(nn.Module):
         self.model = model
 
     def forward(self, window: Tensor) -> tuple[Tensor, ...]:
-        found = self.model.detect_audible(window, self.model.window)
-        return tuple(each for each in found if each is not None)
+        return tuple(each for each in self.detect(window) if each is not None)
+
+    def detect(self, window: Tensor) -> Detections:
+        return audible(self.model.detect(window, self.model.window), window, self.model.window)
 
 
 def export(model: Model, path: PathLike) -> None:
@@ -36,7 +40,7 @@ def export(model: Model, path: PathLike) -> None:
     task, window, traced = model.task, model.window, io.BytesIO()
     example = torch.randn(1, task.array.channels, window.length * task.frame_samples)
     with model.inference(), warnings.catch_warnings(action="ignore"):
-        found = model.detect_audible(example, window)
+        found = _OneWindow(model).detect(example)
         shapes = {name: each.shape for name, each in found._asdict().items() if each is not None}
         try:
             torch.onnx.export(

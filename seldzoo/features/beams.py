@@ -13,12 +13,11 @@ from seldzoo.features.directional import (
     Directional,
     Shift,
     as_real,
-    by_bin,
     onset_weights,
     outer_products,
     whiten,
 )
-from seldzoo.features.spectra import ShortTimeSpectra, mel_averages, powers_of_two
+from seldzoo.features.spectra import SpectraByBin, mel_averages, powers_of_two, whole_frames
 from seldzoo.geometry import sphere_grid
 from seldzoo.task import Task
 
@@ -53,7 +52,7 @@ class Beams(Directional):
     def __init__(self, task: Task, shift: Shift = 3, equalise: NonNegativeFloat = 4.0) -> None:
         hop, array = round(HOP_S * task.sample_rate), task.array
         super().__init__(SPECTRA, BANDS, SPECTRA * hop / task.sample_rate, shift, equalise)
-        self.spectra = ShortTimeSpectra(2 * hop, hop, 2 * hop)
+        self.spectra = SpectraByBin(2 * hop, hop, 2 * hop)
         hertz = self.spectra.frequencies_hz(task.sample_rate).double().numpy()
         grid = ambiguity(array).distinct(DIRECTIONS)
         sphere, gains = (
@@ -78,14 +77,14 @@ class Beams(Directional):
             grid=torch.from_numpy(grid).T,
         )
 
-    def _reduce(self, real: Tensor, imag: Tensor) -> Tensor:
-        batch, spectra = int(real.shape[0]), int(real.shape[2])
+    def _reduce(self, cells: Tensor) -> Tensor:
+        batch, spectra = int(cells.shape[2]), int(cells.shape[3])
 
         def by_frame(values: Tensor) -> Tensor:
             """(..., batch, spectrum) as (..., spectrum of the frame, batch * frame)."""
             return values.flatten(-2).unflatten(-1, (-1, SPECTRA)).transpose(-1, -2).contiguous()
 
-        cells = by_bin(real, imag)
+        cells = cells.flatten(2)
         power = self.mel @ ((cells * cells).sum(1) * self.flattening)
         power = by_frame(power.unflatten(1, (batch, spectra))[..., HISTORY:])
         white = self.whitening @ cells
@@ -106,8 +105,8 @@ class Beams(Directional):
     def _strongest(self, white: Tensor) -> Tensor:
         """Vectors (band, xyz, frame) from weighted waves (bin, 2 * mode, spectrum, frame)."""
         real, imag = white.chunk(2, 1)
-        first = torch.cat([real, imag], 2).unbind(2)
-        second = torch.cat([real + imag, imag - real], 2).unbind(2)
+        first = [*real.unbind(2), *imag.unbind(2)]
+        second = [*(real + imag).unbind(2), *(imag - real).unbind(2)]
         covariances = first[0][:, :, None] * second[0][:, None]
         for left, right in zip(first[1:], second[1:], strict=True):
             covariances.addcmul_(left[:, :, None], right[:, None])
@@ -124,6 +123,5 @@ class Beams(Directional):
         return (vectors * lengths[..., 0]).transpose(0, 1)
 
     def extract(self, audio: Tensor) -> Tensor:
-        if lacking := -int(audio.shape[2]) % (SPECTRA * self.spectra.hop):
-            audio = functional.pad(audio, (0, lacking))
+        audio, _ = whole_frames(audio, SPECTRA * self.spectra.hop)
         return self.spectra(audio, self._reduce, HISTORY, SPECTRA)

@@ -51,13 +51,6 @@ def as_real(matrices: np.ndarray) -> Tensor:
     return torch.from_numpy(np.block([[real, -imag], [imag, real]])).float()
 
 
-def by_bin(real: Tensor, imag: Tensor) -> Tensor:
-    """Spectra (batch, channel, time, bin) as (bin, real then imaginary channel, batch * time)."""
-    # Transposing two axes is much faster than permuting four.
-    rows = torch.cat([real.transpose(0, 1), imag.transpose(0, 1)]).flatten(0, 2)
-    return rows.T.contiguous().unflatten(1, (2 * real.shape[1], -1))
-
-
 def onset_weights(power: Tensor) -> Tensor:
     """For the spectra (..., time) after the first `HISTORY`: more where a bin's power rises.
 

@@ -43,7 +43,7 @@ class ShortTimeSpectra(nn.Module):
     def forward(
         self,
         audio: Tensor,
-        reduce: Callable[[Tensor, Tensor], Tensor],
+        reduce: Callable[..., Tensor],
         history: int = 0,
         group: int = 1,
     ) -> Tensor:
@@ -55,7 +55,7 @@ class ShortTimeSpectra(nn.Module):
         before = self.size // 2 + history * self.hop
         padded = functional.pad(audio, (before, self.size - self.size // 2 - 1))
         if torch.onnx.is_in_onnx_export():
-            return reduce(*self._by_convolution(padded))
+            return reduce(*self._arranged(self._by_convolution(padded)))
         frames = padded.unfold(-1, self.size, self.hop)
         batch, channels, count = *frames.shape[:2], frames.shape[2] - history
         in_cache = group * max(1, VALUES_AT_ONCE // channels // self.size)
@@ -64,20 +64,33 @@ class ShortTimeSpectra(nn.Module):
         step += -step % group
 
         def piece(frames: Tensor) -> Tensor:
-            spectra = torch.fft.rfft(frames * self.window)
-            return reduce(spectra.real.contiguous(), spectra.imag.contiguous())
+            return reduce(*self._arranged(torch.view_as_real(torch.fft.rfft(frames * self.window))))
 
         stretches = [slice(first, first + step + history) for first in range(0, count, step)]
         rows = [[piece(row[:, :, each]) for each in stretches] for row in frames.split(items)]
         return torch.cat([torch.cat(row, 2) for row in rows])
 
-    def _by_convolution(self, padded: Tensor) -> tuple[Tensor, ...]:
+    def _arranged(self, spectra: Tensor) -> tuple[Tensor, ...]:
+        """The arguments of `reduce`, from spectra (batch, channel, frame, bin, part)."""
+        return spectra[..., 0].contiguous(), spectra[..., 1].contiguous()
+
+    def _by_convolution(self, padded: Tensor) -> Tensor:
         """onnxruntime runs this faster and more exactly than its own STFT."""
         basis = np.fft.rfft(np.diag(self.window.double().numpy())).T
-        kernel = torch.from_numpy(np.concatenate([basis.real, basis.imag])[:, None]).float()
-        spectra = functional.conv1d(padded.flatten(0, 1)[:, None], kernel, stride=self.hop)
-        spectra = spectra.reshape(-1, padded.shape[1], 2 * self.bins, spectra.shape[2])
-        return spectra.transpose(2, 3).split(self.bins, 3)
+        kernel = torch.from_numpy(np.stack([basis.real, basis.imag], 1)).float().flatten(0, 1)
+        spectra = functional.conv1d(padded.flatten(0, 1)[:, None], kernel[:, None], stride=self.hop)
+        spectra = spectra.reshape(-1, padded.shape[1], self.bins, 2, spectra.shape[2])
+        return spectra.permute(0, 1, 4, 2, 3)
+
+
+class SpectraByBin(ShortTimeSpectra):
+    """Its `reduce` gets one tensor (bin, real then imaginary channel, batch, frame)."""
+
+    def _arranged(self, spectra: Tensor) -> tuple[Tensor, ...]:
+        batch, channels, frames = map(int, spectra.shape[:3])
+        # Torch has a kernel for transposing a matrix, and none for permuting more axes.
+        rows = spectra.transpose(0, 1).reshape(channels * batch * frames, 2 * self.bins)
+        return (rows.T.contiguous().reshape(self.bins, 2 * channels, batch, frames),)
 
 
 def mel_filters(bins: int, bands: int, sample_rate: int) -> Tensor:
@@ -92,6 +105,12 @@ def mel_averages(bins: int, bands: int, sample_rate: int) -> Tensor:
     return mel / mel.sum(1, keepdim=True).clamp(min=1e-12)
 
 
+def whole_frames(audio: Tensor, frame_samples: int) -> tuple[Tensor, int]:
+    """Audio (batch, channel, sample) padded with silence to whole frames, and how many it has."""
+    frames, lacking = -(-int(audio.shape[2]) // frame_samples), -int(audio.shape[2]) % frame_samples
+    return functional.pad(audio, (0, lacking)) if lacking else audio, frames
+
+
 def power(real: Tensor, imag: Tensor) -> Tensor:
     return torch.addcmul(real * real, imag, imag)
 
@@ -103,7 +122,7 @@ def cross(a_real: Tensor, a_imag: Tensor, b_real: Tensor, b_imag: Tensor) -> tup
 
 
 def powers_of_two(exponents: Tensor) -> Tensor:
-    """In place. On a CPU it is three times as fast as `exp`, but ONNX has only that."""
+    """In place. On a CPU it is faster than `exp`, but ONNX has only that."""
     exponents.clamp_(min=-43)  # clear of denormal numbers, which are slow
     if torch.onnx.is_in_onnx_export():
         return (exponents * math.log(2)).exp()

@@ -14,12 +14,11 @@ from seldzoo.features.directional import (
     Directional,
     Shift,
     as_real,
-    by_bin,
     onset_weights,
     outer_products,
     whiten,
 )
-from seldzoo.features.spectra import ShortTimeSpectra, mel_averages
+from seldzoo.features.spectra import SpectraByBin, mel_averages
 from seldzoo.geometry import sphere_grid
 from seldzoo.task import Task
 
@@ -74,7 +73,7 @@ class Steered(Directional):
     ) -> None:
         hop = round(hop_s * task.sample_rate)
         super().__init__(1, bands, hop / task.sample_rate, shift, equalise)
-        self.spectra = ShortTimeSpectra(2 * hop, hop)
+        self.spectra = SpectraByBin(2 * hop, hop)
         hertz = self.spectra.frequencies_hz(task.sample_rate).double().numpy()
         whitening, forms, flattening = design(task.array, hertz)
         self._keep(
@@ -84,9 +83,8 @@ class Steered(Directional):
             flattening=torch.from_numpy(flattening)[:, None],
         )
 
-    def _reduce(self, real: Tensor, imag: Tensor) -> Tensor:
-        frames = real.shape[2]
-        cells = by_bin(real, imag)
+    def _reduce(self, spectra: Tensor) -> Tensor:
+        frames, cells = spectra.shape[3], spectra.flatten(2)
         white = self.whitening @ cells
         pulls = (self.forms @ white).unflatten(1, (3, white.shape[1]))
         weight = white.square().sum(1, keepdim=True).unflatten(2, (-1, frames))

@@ -12,6 +12,8 @@ from seldzoo.events import Events
 from seldzoo.geometry import to_angles
 from seldzoo.task import Task
 
+SAME_PLACE = 0.94  # the cosine of 20 degrees
+
 
 class Detections(NamedTuple):
     """Dense outputs, with a label for each of `task.labels` and a track for each source of it.

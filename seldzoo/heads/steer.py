@@ -11,7 +11,7 @@ from torch.nn import functional
 from seldzoo.config import Share
 from seldzoo.errors import UserError
 from seldzoo.heads.base import Head, HeadInputs, LabelLinear
-from seldzoo.heads.detections import Detections
+from seldzoo.heads.detections import SAME_PLACE, Detections
 from seldzoo.heads.mean_shift import Cloud
 from seldzoo.heads.targets import Targets, masked_mean
 from seldzoo.task import Task
@@ -21,7 +21,6 @@ POINT_BANDS = 32
 CELLS_AT_ONCE = 128  # on a CPU, their points stay in its cache
 MATCHED = 0.35  # the chord of 20 degrees
 VERDICT_WEIGHT = 0.02
-DISTINCT = 0.94  # the cosine of 20 degrees
 CLUES = 6
 
 
@@ -230,7 +229,8 @@ class Steer(Head):
         )
         likely, sought = [verdicts[:, 0] * presence[cells]], [directions[:, 0]]
         for track in range(1, self.tracks):
-            is_new = (directions[:, :track] * directions[:, track, None]).sum(2).amax(1) < DISTINCT
+            cosines = (directions[:, :track] * directions[:, track, None]).sum(2)
+            is_new = cosines.amax(1) < SAME_PLACE
             is_sought = (likely[-1] > self.faint) & self.precise[cells[2]]
             activity = torch.minimum(likely[-1], verdicts[:, track] * presence[cells])
             likely.append(activity * (is_new & is_sought))

@@ -11,13 +11,12 @@ from seldzoo import config, registry
 from seldzoo.arrays import Array
 from seldzoo.errors import UserError
 from seldzoo.features import Features
-from seldzoo.heads import Detections
+from seldzoo.heads.detections import SAME_PLACE, Detections
 from seldzoo.models.network import Network
 from seldzoo.models.swift import Swift
 from seldzoo.task import CONTINUOUS, Task
 
 OTHER = "other"
-SAME_PLACE = 0.94  # the cosine of 20 degrees
 
 
 class AnyArray(Network):

@@ -13,9 +13,10 @@ from seldzoo import config, registry
 from seldzoo.batches import Batch
 from seldzoo.errors import UserError
 from seldzoo.events.classes import SOMETHING_ELSE
+from seldzoo.features.spectra import whole_frames
 from seldzoo.heads import Detections
 from seldzoo.models.base import Model
-from seldzoo.models.windows import Window, as_blocks, whole_frames
+from seldzoo.models.windows import Window, as_blocks
 from seldzoo.task import CONTINUOUS, NONE, Task
 
 

@@ -22,12 +22,13 @@ from seldzoo.events import Events, count_frames
 from seldzoo.features import Features
 from seldzoo.features.augmentation import augment, random_spans
 from seldzoo.features.base import Standardise
+from seldzoo.features.spectra import whole_frames
 from seldzoo.files import digest, source_digest
 from seldzoo.heads import Detections, Head, HeadInputs, Targets
 from seldzoo.models.base import Model
 from seldzoo.models.mixing import mixed
 from seldzoo.models.swapping import detect_with_swaps
-from seldzoo.models.windows import Window, as_blocks, plan_batches, read_batch, whole_frames
+from seldzoo.models.windows import Window, as_blocks, as_windows, plan_batches, read_stretch
 from seldzoo.recipe import Demand, Encoder
 from seldzoo.task import Task
 
@@ -75,7 +76,7 @@ class Network(Model):
             self.features.is_local and not self.blockwise and abs(hops - round(hops)) < 1e-9
         )
         # One frame more, heard by the features alone, makes them those of the whole recording.
-        self.margin = int(self.is_aligned)
+        self.margin, self.hops = int(self.is_aligned), round(hops)
         context = count_frames(context_s, task.frame_s) + self.margin
         frames = count_frames(window_s or self.recipe.chunk_s, task.frame_s)
         self.window = Window(frames, context, context)
@@ -117,8 +118,7 @@ class Network(Model):
             blocks = self._decoded(extracted, 1, slice(None)).joined(audio.shape[0])
             return blocks.map(lambda each: each[:, reported])
         if margin:
-            hops = margin * int(extracted.shape[2]) // frames
-            extracted = extracted[:, :, hops:-hops]
+            extracted = extracted[:, :, margin * self.hops : -margin * self.hops]
         return self._decoded(extracted, frames - 2 * margin, reported)
 
     def detect(self, windows: Tensor, window: Window) -> Detections:
@@ -128,10 +128,23 @@ class Network(Model):
 
         return detect_with_swaps(once, windows, self.task) if self.test_swaps else once(windows)
 
+    @property
+    def _shares_features(self) -> bool:
+        """Whether windows that overlap may use the same features, instead of calling `detect`."""
+        is_plain = (type(self).forward, type(self).detect) == (Network.forward, Network.detect)
+        return is_plain and self.is_aligned and not self.test_swaps
+
+    def detect_along(self, stretch: Tensor, window: Window) -> Detections:
+        if not self._shares_features:
+            return super().detect_along(stretch, window)
+        inner = Window(window.frames, window.before - 1, window.after - 1)
+        extracted = self._extract(stretch[None])[0, :, self.hops : -self.hops]
+        return self._decoded(as_windows(extracted, inner, self.hops), inner.length, inner.reported)
+
     def follower(self, window: Window) -> Callable[[Tensor], Detections]:
-        if not self.is_aligned or self.test_swaps:
+        if not self._shares_features:
             return super().follower(window)
-        hops = round(self.task.frame_s / self.features.shape.hop_s)
+        hops = self.hops
         known: Tensor | None = None
 
         def follow(windows: Tensor) -> Detections:
@@ -153,7 +166,8 @@ class Network(Model):
     def scan(self, audio: Audio, threshold: float | None = None) -> Iterator[Events]:
         cutting = audio, Window(self.window.frames, 1, 1), self.task.frame_samples
         pieces = (
-            read_batch(*cutting, at).to(self.device) for at in plan_batches(*cutting, self.device)
+            read_stretch(*cutting, at)[None].to(self.device)
+            for at in plan_batches(*cutting, self.device)
         )
         is_one_batch = audio.duration_s <= self.batch_s
         with self.inference():

@@ -23,7 +23,14 @@ from seldzoo.events.tracking import Tracker
 from seldzoo.files import PathLike
 from seldzoo.heads import Detections
 from seldzoo.models.threads import side_by_side
-from seldzoo.models.windows import Window, audible, plan_batches, read_batch, windows_at_once
+from seldzoo.models.windows import (
+    Window,
+    as_windows,
+    audible,
+    plan_batches,
+    read_stretch,
+    windows_at_once,
+)
 from seldzoo.recipe import Demand, Recipe
 from seldzoo.task import Task
 
@@ -150,8 +157,9 @@ class Predictor(nn.Module):
         finally:
             self.train(was_training)
 
-    def detect_audible(self, windows: Tensor, window: Window) -> Detections:
-        return audible(self.detect(windows, window), windows, window)
+    def detect_along(self, stretch: Tensor, window: Window) -> Detections:
+        """`detect` for the consecutive windows of one stretch of audio (channel, sample)."""
+        return self.detect(as_windows(stretch, window, self.task.frame_samples), window)
 
     def follower(self, window: Window) -> Callable[[Tensor], Detections]:
         """`detect` for a stream: each window that it is given lies `window.frames` further on."""
@@ -163,10 +171,11 @@ class Predictor(nn.Module):
         threshold = self.threshold if threshold is None else threshold
 
         def events(frames: range) -> Events:
-            windows = read_batch(audio, window, task.frame_samples, frames).to(self.device)
+            stretch = read_stretch(audio, window, task.frame_samples, frames).to(self.device)
             with torch.no_grad():
-                found = self.detect_audible(windows, window).joined(1)
-            found = found.map(lambda each: each[:, : len(frames)])
+                found = self.detect_along(stretch, window)
+            found = audible(found, as_windows(stretch, window, task.frame_samples), window)
+            found = found.joined(1).map(lambda each: each[:, : len(frames)])
             return found.to_events(task, threshold, frames.start)
 
         planned = plan_batches(audio, window, task.frame_samples, self.device)

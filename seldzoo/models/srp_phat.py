@@ -13,11 +13,11 @@ from seldzoo.arrays import Array
 from seldzoo.arrays.symmetry import ambiguity
 from seldzoo.errors import UserError
 from seldzoo.events import count_frames
-from seldzoo.features.spectra import ShortTimeSpectra, power
+from seldzoo.features.spectra import ShortTimeSpectra, power, whole_frames
 from seldzoo.geometry import sphere_grid
 from seldzoo.heads import Detections
 from seldzoo.models.base import Model
-from seldzoo.models.windows import Window, whole_frames
+from seldzoo.models.windows import Window
 from seldzoo.task import Task
 
 DIRECTIONS = 1500

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from seldzoo.audio import Audio
 from seldzoo.heads import Detections
@@ -36,12 +35,6 @@ def audible(detections: Detections, windows: Tensor, window: Window) -> Detectio
     return detections._replace(activity=detections.activity * sounds[..., None, None])
 
 
-def whole_frames(audio: Tensor, frame_samples: int) -> tuple[Tensor, int]:
-    """Audio (batch, channel, sample) padded with silence to whole frames, and how many it has."""
-    frames, lacking = -(-int(audio.shape[2]) // frame_samples), -int(audio.shape[2]) % frame_samples
-    return functional.pad(audio, (0, lacking)) if lacking else audio, frames
-
-
 def as_blocks(audio: Tensor, block_samples: int) -> Tensor:
     """Audio (batch, channel, sample) as (batch * block, channel, block_samples)."""
     return audio.unflatten(2, (-1, block_samples)).transpose(1, 2).flatten(0, 1)
@@ -60,9 +53,15 @@ def plan_batches(
     return [frames[first : first + step] for first in frames[::step]]
 
 
-def read_batch(audio: Audio, window: Window, frame_samples: int, frames: range) -> Tensor:
-    """The windows (window, channel, sample) that report on these frames."""
+def read_stretch(audio: Audio, window: Window, frame_samples: int, frames: range) -> Tensor:
+    """All the audio (channel, sample) of the windows that report on these frames."""
     stop = frames.stop + -len(frames) % window.frames + window.after
-    piece = audio.read((frames.start - window.before) * frame_samples, stop * frame_samples)
-    size, step = window.length * frame_samples, window.frames * frame_samples
-    return torch.from_numpy(piece).unfold(1, size, step).transpose(0, 1)
+    return torch.from_numpy(
+        audio.read((frames.start - window.before) * frame_samples, stop * frame_samples)
+    )
+
+
+def as_windows(stretch: Tensor, window: Window, steps_a_frame: int) -> Tensor:
+    """Audio or features (channel, step, ...) as a view (window, channel, step, ...)."""
+    windows = stretch.unfold(1, window.length * steps_a_frame, window.frames * steps_a_frame)
+    return windows.transpose(0, 1).movedim(-1, 2)

@@ -121,14 +121,15 @@ def test_imported_weights_give_the_official_output_and_loss(shared, cli):
 
 
 @pytest.mark.parametrize("seconds", [20, 70])
-def test_the_official_floor_follows_the_peak_of_the_whole_recording(seconds):
+def test_the_official_floor_follows_the_peak_of_the_whole_recording(seconds, threads):
     features = {"name": "log-mel", "floor": "recording"}
     model = registry.models.create("dcase-baseline", task=Task("a", "stereo"), features=features)
     audio = np.random.default_rng(0).normal(size=(2, 24000 * seconds)) * 1e-5
     audio[:, -24000:] *= 1e5
     seen = []
     model.standardise.register_forward_hook(lambda _, given, __: seen.append(given[0]))
-    model.predict(audio, 24000)
+    with threads(1):  # so that the batches are seen in order
+        model.predict(audio, 24000)
     whole = model.features(torch.from_numpy(audio).float()[None])
     torch.testing.assert_close(
         torch.cat(seen).transpose(0, 1).flatten(1, 2), whole[0], atol=1e-3, rtol=0

@@ -15,7 +15,7 @@ import seldzoo
 from seldzoo import Events, Task, load_array, registry
 from seldzoo.audio import AudioFile, Samples
 from seldzoo.deploy.export import export
-from seldzoo.models.windows import Window, read_batch
+from seldzoo.models.windows import Window, as_windows, audible, read_stretch
 
 SMALL = {"resnet-conformer": {"backbone": {"blocks": 1}}, "seld-tcn": {"backbone": {"blocks": 2}}}
 
@@ -46,13 +46,12 @@ def test_an_export_equals_the_model_at_any_length(name, phone_run, phone_folder)
     for samples in (9001, 100_000):
         audio = recorded[:, :samples]
         frames = range(-(-samples // model.task.frame_samples))
-        windows = read_batch(Samples(audio, 16000), model.window, model.task.frame_samples, frames)
+        cutting = model.window, model.task.frame_samples
+        stretch = read_stretch(Samples(audio, 16000), *cutting, frames)
         with model.inference():
-            expected = [
-                each
-                for each in model.detect_audible(windows, model.window).joined(1)
-                if each is not None
-            ]
+            detections = model.detect_along(stretch, model.window)
+        detections = audible(detections, as_windows(stretch, *cutting), model.window)
+        expected = [each for each in detections.joined(1) if each is not None]
         for found, wanted in zip(session.run(None, {"audio": audio[None]}), expected, strict=True):
             np.testing.assert_allclose(found, wanted[:, : len(frames)], atol=1e-3)
 
@@ -86,6 +85,7 @@ def test_a_stream_gives_the_same_for_any_blocks_and_keeps_its_latency(rate):
     assert stream.latency_s <= 0.5
     for events in results:
         whole = model.predict(audio, rate, "uma-8")
+        assert len(whole) >= 20
         np.testing.assert_allclose(
             [events.start, events.azimuth, events.track],
             [whole.start, whole.azimuth, whole.track],
@@ -161,3 +161,28 @@ def test_a_stream_that_keeps_its_features_hears_each_window_whole(name):
             features[:, :, -features.shape[2] * 14 // 20 :], 14, slice(10, 12)
         )
     torch.testing.assert_close(found.activity, expected.activity, atol=1e-4, rtol=0)
+
+
+def test_batches_that_run_side_by_side_give_the_same_events_in_order(threads):
+    model, hiss = seldzoo.load("any-array", threshold=0.1), noise(1, 16000)
+    places = np.arange(0, 360, 18)
+    audio = np.hstack([np.pad(ambix(hiss, at, 10), ((0, 0), (0, 96000))) for at in places])
+    audio += np.random.default_rng(0).normal(0, 0.001, audio.shape)
+    with threads(1):
+        alone = model.predict(audio, 16000, "foa")
+    with threads(3):
+        together = model.predict(audio, 16000, "foa")
+        assert torch.get_num_threads() == 3
+    assert alone.start[-1] > 2 * model.batch_s
+    assert (np.diff(together.start) >= 0).all()
+    assert seldzoo.score(alone, together, threshold=0.1, average="micro")["f_score"] > 0.99
+
+
+def test_predict_heeds_a_forward_of_ones_own():
+    class Deaf(registry.models.load("swift")):
+        def forward(self, *given):
+            return super().forward(*given).map(torch.zeros_like)
+
+    audio, task = ambix(noise(1, 24000), 0, 0), Task(["a"], "foa")
+    assert len(registry.models.create("swift", task=task, threshold=0).predict(audio, 24000))
+    assert not len(Deaf(task, threshold=0).predict(audio, 24000))
