@@ -75,6 +75,11 @@ class AudioFile(Audio):
         self._address = os.fsencode(path) if os.name == "posix" else self.name
         if not self.path.is_file():
             raise UserError(f"{path}: there is no such file. Check the path.")
+        if self.path.suffix.lower() == ".raw":
+            raise UserError(
+                f"{path}: raw samples state no rate or channels. Convert it to WAV, or pipe it to "
+                "`seldzoo stream`."
+            )
         try:
             info = soundfile.info(self._address)
         except soundfile.LibsndfileError as error:

@@ -1,9 +1,11 @@
-"""Folders of recordings: their splits, by name or by lot, and their array file."""
+"""Folders of recordings: their splits, by name or by lot, and their array and class files."""
 
 import hashlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
+
+from seldzoo.files import read_text
 
 ARRAY_FILE = "array.yaml"
 CLASSES_FILE = "classes.txt"
@@ -47,3 +49,10 @@ def file_near(path: Path, name: str) -> Path | None:
     folder = path if path.is_dir() else path.parent
     places = [folder, folder.parent][: 1 + (folder.name.lower() in FOLDER_NAMES)]
     return next((each / name for each in places if (each / name).is_file()), None)
+
+
+def listed_classes(path: Path) -> list[str] | None:
+    """The classes in the `classes.txt` near `path`, one a line, in the order of their numbers."""
+    if not (file := file_near(path, CLASSES_FILE)):
+        return None
+    return [line.strip() for line in read_text(file).splitlines() if line.strip()]

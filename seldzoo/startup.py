@@ -17,7 +17,7 @@ def quick(trains: bool) -> Iterator[None]:
     global needs_lightning
     # A plugin's model may use anything of a LightningModule.
     needs_lightning = trains or registry.models.packages() != {"seldzoo"}
-    # Importing torch makes half a million objects, all of which stay alive.
+    # The many objects that importing torch makes all stay alive, so collecting them is futile.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         yield

@@ -166,6 +166,9 @@ class Task:
             }
         return meanings
 
+    def has_class_for(self, label: str) -> bool:
+        return bool(self.other) or canonical(label) in self._class_and_sector
+
     def conform(self, events: Events) -> Events:
         """The events as this task sees them.
 

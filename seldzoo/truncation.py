@@ -13,8 +13,21 @@ def is_truncated(path: Path, format: str, frames: int, log: str) -> bool:
         return not _ends_with_last_page(path)
     if not frames:  # a recorder that crashes leaves the sizes in its header at zero
         return path.stat().st_size > LARGEST_HEADER
+    if _has_audio_past_its_end(path, frames, log):
+        return True
     sizes = re.findall(r"(?:data|RIFF|riff|Riff size|SSND) : (\d+) \(should be (\d+)\)", log)
     return any(int(real) + 8 < int(said) and not _is_unknown(int(said)) for said, real in sizes)
+
+
+def _has_audio_past_its_end(path: Path, frames: int, log: str) -> bool:
+    """A WAV header falls behind at a power cut, and cannot count beyond 4 GiB."""
+    if not (sizes := re.search(r"RIFF : (\d+).*Block Align +: (\d+)", log, re.DOTALL)):
+        return False
+    end = max(int(sizes[1]) + 8, frames * int(sizes[2]))
+    with path.open("rb") as file:
+        file.seek(end)
+        rest = file.read(LARGEST_HEADER)
+    return len(rest) == LARGEST_HEADER and b"ID3" not in rest[:16].upper()  # a tag may be added
 
 
 def _is_unknown(size: int) -> bool:

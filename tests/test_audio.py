@@ -64,7 +64,9 @@ def test_a_cut_ogg_is_noticed(subtype, kept):
         AudioFile("a.ogg")
 
 
-@pytest.mark.parametrize(("size", "opens"), [(0, False), (3 * 10**9, False), (2**32 - 1, True)])
+@pytest.mark.parametrize(
+    ("size", "opens"), [(0, False), (4000, False), (3 * 10**9, False), (2**32 - 1, True)]
+)
 def test_a_wav_header_may_leave_its_size_open_but_not_misstate_it(size, opens):
     soundfile.write("a.wav", tone(16000), 16000)
     content = bytearray(Path("a.wav").read_bytes())
@@ -72,6 +74,12 @@ def test_a_wav_header_may_leave_its_size_open_but_not_misstate_it(size, opens):
     Path("a.wav").write_bytes(content)
     with nullcontext() if opens else pytest.raises(UserError, match="truncated"):
         assert AudioFile("a.wav").length == 16000
+
+
+def test_a_tag_may_follow_a_wav():
+    soundfile.write("a.wav", tone(16000), 16000)
+    Path("a.wav").write_bytes(Path("a.wav").read_bytes() + b"ID3" + bytes(10**5))
+    assert AudioFile("a.wav").length == 16000
 
 
 def test_a_name_that_is_not_utf8_opens():

@@ -55,11 +55,10 @@ def test_every_entry_has_a_summary_and_imports():
 
 @pytest.mark.parametrize(
     ("line", "banned"),
-    [("--help", "numpy"), ("list", "numpy"), ("score a.csv a.csv --intervals", "torch")],
+    [("--help", "numpy"), ("list", "numpy"), ("score . . --intervals", "torch")],
 )
 def test_light_commands_stay_light(tmp_path, line, banned):
-    (tmp_path / "a.csv").write_text("start,end,label,sector\n0,1,speech,front\n")
-    code = (
-        f"import sys, seldzoo.cli as c; c.main({line.split()}); sys.exit({banned!r} in sys.modules)"
-    )
+    for name in ("a.csv", "b.csv"):
+        (tmp_path / name).write_text("start,end,label,sector\n0,1,speech,front\n")
+    code = f"import sys, seldzoo.cli as c; sys.exit(c.main({line.split()}) or {banned!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0

@@ -1,5 +1,6 @@
 """Runs the manual's commands and snippets, page by page, with training cut to one step."""
 
+import glob
 import io
 import re
 import shlex
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+import wandb
 
 from seldzoo.cli import main
 from seldzoo.scenes.banks import EMBEDDED
@@ -47,7 +49,9 @@ def home(tmp_path_factory, foa_folder):
 
 def run_command(line, monkeypatch):
     before, _, rest = line.rpartition("seldzoo ")
-    words = shlex.split(rest)
+    words = [
+        path for word in shlex.split(rest) for path in ("*" in word and glob.glob(word)) or [word]
+    ]
     for name, value in re.findall(r"([A-Z_]+)=(\w+)", before):
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(bytes(100_000))))
@@ -63,10 +67,13 @@ def run_command(line, monkeypatch):
 @pytest.mark.parametrize(
     "page", [each for each in PAGES if each.stem != "benchmarks"], ids=lambda page: page.stem
 )
-def test_a_page_runs(page, home, phone_run, monkeypatch):
+def test_a_page_runs(page, home, phone_run, monkeypatch, request):
     shutil.copytree(home, ".", dirs_exist_ok=True)
     Path("runs/block-detector-1").mkdir(parents=True)
     shutil.copy(phone_run / "detector.safetensors", "runs/block-detector-1/model.safetensors")
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    request.addfinalizer(wandb.teardown)
     names = {}
     for language, block in re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL):
         if language == "python" and not any(word in block for word in NOT_HERE):

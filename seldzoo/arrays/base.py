@@ -71,13 +71,16 @@ class Array(metaclass=Configured):
 
     def microphones_of(self, audio: Audio) -> Audio:
         """The microphone channels of a recording made with this array, in the array's order."""
-        mapping = self.channel_map or tuple(range(self.channels))
-        expected = self.file_channels
+        return audio.mixed(np.eye(audio.channels)[self.places_in(audio)])
+
+    def places_in(self, audio: Audio) -> list[int]:
+        """Which of a recording's channels each microphone is."""
+        mapping, expected = list(self.channel_map or range(self.channels)), self.file_channels
         open_ended = self.channel_map and not self.recorded_channels
         if audio.channels == expected or (open_ended and audio.channels > expected):
-            return audio.mixed(np.eye(audio.channels)[list(mapping)])
-        if audio.channels == self.channels and list(mapping) == sorted(mapping):
-            return audio
+            return mapping
+        if audio.channels == self.channels and mapping == sorted(mapping):
+            return list(range(self.channels))
         raise UserError(
             f"{audio.name}: it has {audio.channels} channels, but recordings of {self} have "
             f"{expected}. Name the array that made it, or list `channels`, counted from 0, in "

@@ -1,5 +1,7 @@
 """Checks that a recording suits its array: no dead channel, and the stated convention."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from seldzoo.arrays.base import Array
@@ -16,9 +18,12 @@ COHERENT = 0.5  # between W and the dipoles, in a patch that one plane wave domi
 FEWEST_PATCHES = 14
 TOLERANCE = 1.8  # real encoders and rooms stray from the ideal ratio by less than this
 DEAD_DB = 45  # below the loudest channel
+FAINTEST_DB = -80  # a working 16-bit channel can round to silence beside one that is fainter
+
+_passed = WeakKeyDictionary[Audio, Array]()  # training meets a recording again at each validation
 
 
-def _probes(audio: Audio) -> np.ndarray:
+def probes(audio: Audio) -> np.ndarray:
     """Short pieces (probe, channel, sample) from all over a recording."""
     count = min(PROBES, audio.length // PROBE_SAMPLES)
     starts = np.linspace(0, audio.length - PROBE_SAMPLES, count).astype(int).tolist()
@@ -26,15 +31,12 @@ def _probes(audio: Audio) -> np.ndarray:
     return np.array(pieces).reshape(-1, audio.channels, PROBE_SAMPLES)
 
 
-def energy_ratio(audio: Audio) -> float:
+def energy_ratio(pieces: np.ndarray, sample_rate: int) -> float:
     """The dipoles' energy over W's in patches of direct sound, or NaN if there are too few.
 
     A plain sum would be decided by loud tones, whose standing waves can give any ratio.
     """
-    pieces = _probes(audio)
-    low, high = (
-        min(PROBE_SAMPLES // 2, hertz * PROBE_SAMPLES // audio.sample_rate) for hertz in BAND_HZ
-    )
+    low, high = (min(PROBE_SAMPLES // 2, hertz * PROBE_SAMPLES // sample_rate) for hertz in BAND_HZ)
     bands = (high - low) // PATCH_BINS
     spectra = np.fft.rfft(pieces * np.hanning(PROBE_SAMPLES))[..., low : low + bands * PATCH_BINS]
     # Every bin gets the same weight.
@@ -53,16 +55,20 @@ def energy_ratio(audio: Audio) -> float:
 
 def check_recording(audio: Audio, array: Array) -> None:
     """Refuse a recording that would give wrong directions on this array."""
-    _check_channels(array.microphones_of(audio), array)
-    _check_convention(audio, array)
+    if _passed.get(audio) != array:
+        pieces = probes(array.microphones_of(audio))
+        _check_channels(pieces, audio, array)
+        _check_convention(pieces, audio, array)
+        _passed[audio] = array
 
 
-def _check_channels(microphones: Audio, array: Array) -> None:
-    powers = _probes(microphones).var(2).sum(0)
-    if not (dead := np.flatnonzero(powers < powers.max() / 10 ** (DEAD_DB / 10))).size:
+def _check_channels(pieces: np.ndarray, audio: Audio, array: Array) -> None:
+    powers = pieces.var(2).max(0, initial=0)
+    dead = np.flatnonzero(powers < powers.max() / 10 ** (DEAD_DB / 10))
+    if not dead.size or powers.max() < 10 ** (FAINTEST_DB / 10):
         return
-    numbers = ", ".join(str(array.channel_map[at] if array.channel_map else at) for at in dead)
-    finding = f"{microphones.name}: channel {numbers} (counted from 0) is silent"
+    numbers = ", ".join(str(array.places_in(audio)[at]) for at in dead)
+    finding = f"{audio.name}: channel {numbers} (counted from 0) is silent"
     gains = np.abs(array.steer(sphere_grid(200), np.array([BAND_HZ[0]], float)))[:, dead, 0]
     # A directional channel is rightly silent while all sound comes from its null.
     if (gains.min(0) < 0.2 * gains.max(0)).all():
@@ -74,12 +80,12 @@ def _check_channels(microphones: Audio, array: Array) -> None:
     )
 
 
-def _check_convention(audio: Audio, array: Array) -> None:
+def _check_convention(pieces: np.ndarray, audio: Audio, array: Array) -> None:
     """Refuse ambisonics whose channel energies contradict the array's convention."""
     name = array.spec["name"]
     if name not in ENERGY_RATIOS:
         return
-    ratio, usual = energy_ratio(audio), ENERGY_RATIOS[name]
+    ratio, usual = energy_ratio(pieces, audio.sample_rate), ENERGY_RATIOS[name]
     if ratio > usual * TOLERANCE or ratio < usual / TOLERANCE**2:
         raise UserError(
             f"{audio.name}: channels 1 to 3 hold {ratio:.1f} times the energy of channel 0, where "

@@ -26,13 +26,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _plot(model: "Model", array: "Array", path: Path, events: "Events", picture: Path) -> None:
-    """A label file beside the audio is drawn as the reference."""
-    from seldzoo.events import read_events
     from seldzoo.reports.plots import plot_recording, save
+    from seldzoo.reports.reference import reference_beside
 
-    (model, audio), labels = model.listen(path, array=array), path.with_suffix(".csv")
-    reference = model.task.conform(read_events(labels)) if labels.is_file() else None
-    save(plot_recording(audio, events, reference, path.name), picture)
+    model, audio = model.listen(path, array=array)
+    save(plot_recording(audio, events, reference_beside(path, model.task), path.name), picture)
 
 
 def run(arguments: Namespace) -> int:
@@ -51,10 +49,10 @@ def run(arguments: Namespace) -> int:
         try:
             with concerning(job.audio), bar(f"{number}/{len(jobs)} {job.audio.name}") as show:
                 events = model.predict(job.audio, array=array, on_progress=show)
+                if job.picture:  # first, or a table written beside the audio is its reference
+                    _plot(model, array, job.audio, events, job.picture)
                 if job.table:
                     events.write(job.table, arguments.format, classes)
-            if job.picture:
-                _plot(model, array, job.audio, events, job.picture)
         except UserError as error:
             console().print(f"seldzoo: {error}")
             failures += 1

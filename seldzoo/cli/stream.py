@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = ["TREES", "add_arguments", "run"]
 BLOCK_S = 0.01
+FILE_SIGNATURES = (b"RIFF", b"RF64", b"riff", b"fLaC", b"OggS", b"FORM", b"caff", b".snd")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,6 +25,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--channels", type=int, metavar="N", help="of the input; default: the device's own")
     add("--latency", type=float, default=0.5, metavar="S", help="default: 0.5")
     add("--device", metavar="NAME", help="a live input's name or number, instead of stdin")
+
+
+def _stdin(size: int) -> Iterator[bytes]:
+    block = sys.stdin.buffer.read(size)
+    if block.startswith(FILE_SIGNATURES):  # its header would shift the channels
+        raise UserError(
+            "stdin holds an audio file, not raw PCM. Send it without a header, as `arecord -t raw` "
+            "does, or give the file to `seldzoo predict`."
+        )
+    while block:
+        yield block
+        block = sys.stdin.buffer.read(size)
 
 
 def _live(device: str, rate: int, channels: int, frames: int) -> Iterator[bytes]:
@@ -64,10 +77,10 @@ def run(arguments: Namespace) -> None:
     channels = arguments.channels or stream.array.file_channels
     frames = round(BLOCK_S * arguments.rate)
     log.info("Listening to %d channels, with a latency of %.2f s", channels, stream.latency_s)
-    blocks = iter(lambda: sys.stdin.buffer.read(2 * channels * frames), b"")
-    for block in (
-        _live(arguments.device, arguments.rate, channels, frames) if arguments.device else blocks
-    ):
+    blocks = _stdin(2 * channels * frames)
+    if arguments.device:
+        blocks = _live(arguments.device, arguments.rate, channels, frames)
+    for block in blocks:
         samples = np.frombuffer(block, "<i2", len(block) // (2 * channels) * channels)
         _print(stream.push(samples.reshape(-1, channels).T))
     _print(stream.close())

@@ -4,17 +4,20 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from seldzoo.arrays import Array, ArraySpec, load_array
 from seldzoo.audio import AudioFile
 from seldzoo.batches import Recording
 from seldzoo.data.base import Data
 from seldzoo.errors import UserError
-from seldzoo.events import read_events
+from seldzoo.events import Events, read_events
 from seldzoo.events.classes import canonical
 from seldzoo.events.sectors import COMPASS
-from seldzoo.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, by_name, find, name_of, read_text
+from seldzoo.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, by_name, find, name_of
+from seldzoo.geometry import wrap
 from seldzoo.progress import log
-from seldzoo.splits import ARRAY_FILE, CLASSES_FILE, SPLITS, file_near, fill_splits, split_of
+from seldzoo.splits import ARRAY_FILE, SPLITS, file_near, fill_splits, listed_classes, split_of
 
 LABEL_OVERHANG_S = 1.0  # labels in whole seconds may end that much after the audio
 
@@ -55,7 +58,8 @@ class Recordings(Data):
             for pair in zip(paths, labels, strict=True)
         ]
         relative = [path.relative_to(root) for path in paths]
-        given = [split_of(path) or split_of(Path(root.resolve().name, path)) for path in relative]
+        own_names = Path(root.name, root.resolve().name)  # as typed, and behind `.` or a link
+        given = [split_of(path) or split_of(own_names / path) for path in relative]
         missing = [split for split in SPLITS[1:] if split not in given]
         self.splits = fill_splits([path.as_posix() for path in relative], given, missing)
         self.given = given
@@ -89,13 +93,6 @@ class Recordings(Data):
         ]
 
 
-def listed_classes(root: Path) -> list[str] | None:
-    """The classes in the folder's `classes.txt`, one a line, in the order of their numbers."""
-    if not (path := file_near(root, CLASSES_FILE)):
-        return None
-    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
-
-
 def _recording(
     path: Path,
     labels: Path,
@@ -105,7 +102,7 @@ def _recording(
     classes: list[str] | None,
 ) -> Recording:
     audio = AudioFile(path)
-    array.microphones_of(audio)
+    array.places_in(audio)
     events = read_events(labels, format=format, classes=classes, option="--data.label_format")
     if events.length_s > audio.duration_s + LABEL_OVERHANG_S:
         raise UserError(
@@ -137,13 +134,21 @@ def _label_files(root: Path, audio: list[Path]) -> list[Path]:
     return list(partners)
 
 
+def _names_a_side(recordings: list[Recording], key: str) -> bool:
+    """Whether a label such as `door_left` has no directions, or mostly ones on that side."""
+    events = Events.concatenate([each.events for each in recordings])
+    azimuths = events.azimuth[[canonical(label) == key for label in events.label.tolist()]]
+    is_elsewhere = np.abs(wrap(azimuths - COMPASS[key.rpartition("_")[2]])) > 90
+    return bool(is_elsewhere.sum() <= 0.1 * len(azimuths))
+
+
 def _classes(recordings: list[Recording]) -> list[str]:
     """The labels that occur, in one spelling each; `speech_front` and `_back` are `speech`."""
     labels = sorted({label for each in recordings for label in each.events.label.tolist()})
     spellings = {canonical(label): label for label in labels}
     for stem in {key.rpartition("_")[0] for key in spellings}:
         sectored = [key for key in (f"{stem}_{side}" for side in COMPASS) if key in spellings]
-        if len(sectored) > 1:
+        if len(sectored) > 1 and all(_names_a_side(recordings, key) for key in sectored):
             spellings = {key: label for key, label in spellings.items() if key not in sectored}
             spellings.setdefault(stem, stem)
     return sorted(

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seldzoo.errors import UserError
-from seldzoo.events.columns import column_names, is_header
+from seldzoo.events.dialects import DIALECTS, SUBMISSIONS
 from seldzoo.events.writing import check_format
 from seldzoo.files import AUDIO_SUFFIXES, find, name_of
+
+PREDICTED_HEADER = r"start,end,label,[a-z,]*confidence[a-z,]*"
 
 
 @dataclass(frozen=True)
@@ -18,18 +20,25 @@ class Job:
     picture: Path | None
 
 
+def _own_line(format: str) -> str:
+    """A pattern for a line that `predict` writes in this format."""
+    if format == "audacity":
+        return r"(\d+\.\d{3}000\t){2}.*"
+    if dialect := DIALECTS.get(SUBMISSIONS.get(format, format)):
+        return dialect.header or ",".join([r"-?[\d.]+"] * len(dialect.columns))
+    return PREDICTED_HEADER
+
+
 def _may_be_labels(table: Path, audio: Path, format: str) -> bool:
-    """Labels lie beside the audio or in DCASE's metadata, or have a header without confidence."""
+    """Labels lie beside the audio or in DCASE's metadata, or differ in form from predictions."""
     folder = table.parent.resolve()
     if folder == audio.parent.resolve() or "metadata" in (folder.parent.name + folder.name).lower():
         return True
-    if format in ("audacity", "event-list"):  # our own have no confidence either
+    lines = table.read_text("utf-8", "replace").splitlines()
+    if lines in ([], ["start,end,label"]) or re.fullmatch(PREDICTED_HEADER, lines[0]):
         return False
-    rows = (
-        re.split(r"[,;\t|]", line) for line in table.read_text("utf-8-sig", "replace").splitlines()
-    )
-    names = next((column_names(tuple(row)) for row in rows if is_header(row)), ())
-    return "start" in names and "confidence" not in names and any(map(any, rows))
+    checked = lines if format == "audacity" else lines[:1]  # any of them may have been moved
+    return not all(re.fullmatch(_own_line(format), line) for line in checked)
 
 
 def plan_outputs(sources: Sequence[Path], out: Path | None, format: str, plot: bool) -> list[Job]:

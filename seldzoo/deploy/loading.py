@@ -69,6 +69,11 @@ def load(checkpoint: PathLike, **options: Any) -> Model:
     if checkpoint in registry.checkpoints.names() and not os.path.isfile(checkpoint):
         # An entry is a function that gives a file, or a model that needs none.
         found = registry.checkpoints.load(str(checkpoint))()
+        if (own := Path(checkpoint, MODEL_FILE)).is_file() and own.parent.resolve() != found:
+            raise UserError(
+                f"{checkpoint} is a pretrained name and also a run folder here. "
+                f"Write ./{checkpoint} for the folder, or rename it."
+            )
         if isinstance(found, Model):
             return registry.models.create(found.spec, task=found.task, **options).eval()  # type: ignore[no-any-return]
         checkpoint = found

@@ -6,6 +6,7 @@ import torch
 
 from seldzoo import limits
 from seldzoo.arrays import ArraySpec
+from seldzoo.arrays.checks import check_recording
 from seldzoo.arrays.symmetry import heard_by
 from seldzoo.audio import Samples
 from seldzoo.events import Events, count_frames
@@ -14,6 +15,7 @@ from seldzoo.models import Model, Window
 from seldzoo.models.windows import audible
 
 RESAMPLING_S = 0.05  # the most that soxr holds back
+CHECKED_S = 5  # of its start, for dead channels and the ambisonic convention
 
 
 class Stream:
@@ -36,7 +38,7 @@ class Stream:
         self.array, self.sample_rate = model.recorder(array), sample_rate
         self.model = model.for_array(self.array)
         task, unit, own = model.task, model.block_frames, model.window
-        self._heard(np.zeros((self.array.channels, 0)))
+        self._heard(np.zeros((self.array.file_channels, 0)))
         self._resampler, lag_s = None, 0.0
         if sample_rate != task.sample_rate:
             channels, lag_s = self.model.task.array.channels, RESAMPLING_S
@@ -53,14 +55,25 @@ class Stream:
         )
         self._follow, self._waiting = self.model.follower(self.window), list[np.ndarray]()
         self._tracker, self._frame, self._received = Tracker(), 0, 0
+        self._opening: list[np.ndarray] = []
 
     def _heard(self, block: np.ndarray) -> np.ndarray:
         audio = Samples(block, self.sample_rate, "the stream")
         return heard_by(self.model.task.array, audio, self.array).read()
 
+    def _check_opening(self, block: np.ndarray) -> None:
+        if (lacking := CHECKED_S * self.sample_rate - self._received) <= 0:
+            return
+        self._opening.append(block[:, :lacking].copy())  # the caller may reuse its buffer
+        if block.shape[1] >= lacking:
+            opening, self._opening = np.hstack(self._opening), []
+            check_recording(Samples(opening, self.sample_rate, "the stream"), self.array)
+
     def push(self, block: np.ndarray) -> Events:
         """The events of the frames that these samples (channel, sample) complete."""
-        samples = self._heard(np.asarray(block))
+        block = np.asarray(block)
+        samples = self._heard(block)
+        self._check_opening(block)
         self._received += samples.shape[1]
         if self._resampler:
             samples = self._resampler.resample_chunk(np.ascontiguousarray(samples.T)).T

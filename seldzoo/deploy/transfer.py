@@ -1,27 +1,33 @@
 """Starting a model from a saved one that may have other classes or another array."""
 
+from seldzoo.events.classes import canonical
 from seldzoo.heads import LabelLinear
 from seldzoo.models import Model, Network
 
 
-def transfer(source: Model, target: Model) -> list[str]:
-    """Copy the weights that fit, output rows by label name. Returns notes on what did not."""
+def transfer(source: Model, target: Model) -> tuple[list[str], bool]:
+    """Copy the weights that fit, output rows by label name.
+
+    Returns:
+        Notes on what differs, and whether the target has nothing to learn from scratch.
+    """
     saved, state = source.state_dict(), target.state_dict()
-    sources, notes, rebuilt = dict(source.named_modules()), [], set()
+    sources, notes, rebuilt, has_new = dict(source.named_modules()), [], set(), False
     for name, module in target.named_modules():
         before = sources.get(name)
         if isinstance(module, LabelLinear) and isinstance(before, LabelLinear):
             fits = (module.values, module.in_features) == (before.values, before.in_features)
             if fits and module.labels != before.labels:
-                kept = [label for label in module.labels if label in before.labels]
-                new, old = (
-                    [layer.labels.index(label) for label in kept] for layer in (module, before)
-                )
+                rows_before = {canonical(label): at for at, label in enumerate(before.labels)}
+                kept = [label for label in module.labels if canonical(label) in rows_before]
+                new = [module.labels.index(label) for label in kept]
+                old = [rows_before[canonical(label)] for label in kept]
                 for key in (f"{name}.weight", f"{name}.bias"):
                     rows = state[key].clone().unflatten(0, (module.values, -1))
                     rows[:, new] = saved[key].unflatten(0, (module.values, -1))[:, old]
                     saved[key] = rows.flatten(0, 1)
                 fresh = [label for label in module.labels if label not in kept]
+                has_new |= bool(fresh)
                 notes.append(
                     f"Outputs kept: {', '.join(kept) or 'none'}. New: {', '.join(fresh) or 'none'}."
                 )
@@ -37,7 +43,7 @@ def transfer(source: Model, target: Model) -> list[str]:
     if rebuilt:
         shown = ", ".join(sorted(rebuilt)[:8]) + ", ..." * (len(rebuilt) > 8)
         notes.append(f"Rebuilt, because they do not fit: {shown}.")
-    return list(dict.fromkeys(notes))
+    return list(dict.fromkeys(notes)), not (has_new or rebuilt)
 
 
 def _hears_alike(network: Network, other: object) -> bool:

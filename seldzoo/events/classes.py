@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from seldzoo.errors import UserError, suggest
+
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(text.split())
@@ -33,9 +35,18 @@ def canonical(label: str) -> str:
     return "_".join(unicodedata.normalize("NFKC", label).casefold().replace("-", " ").split())
 
 
-def as_classes(labels: np.ndarray, classes: Sequence[str]) -> np.ndarray:
-    """The class that each label spells or numbers, or "" if there is none."""
-    known = {str(index): name for index, name in enumerate(classes)}
-    known |= {canonical(name): name for name in classes}
-    found, rows = np.unique(labels, return_inverse=True)
-    return np.array([known.get(canonical(name), "") for name in found.tolist()], str)[rows]
+def class_numbers(labels: np.ndarray, classes: Sequence[str]) -> np.ndarray:
+    """Where in `classes` each label is that spells or numbers one, and else -1."""
+    known = {str(number): number for number in range(len(classes))}
+    known |= {canonical(name): number for number, name in enumerate(classes)}
+    known |= {name: number for number, name in enumerate(classes)}
+    spelt = labels.tolist()
+    numbers = {label: known.get(label, known.get(canonical(label), -1)) for label in set(spelt)}
+    return np.fromiter(map(numbers.get, spelt), np.int64, len(spelt))
+
+
+def known_class_numbers(labels: np.ndarray, classes: Sequence[str]) -> np.ndarray:
+    numbers = class_numbers(labels, classes)
+    for label in labels[numbers < 0][:1].tolist():
+        raise UserError(f"Class {label!r} is out of range. {suggest(label, classes)}")
+    return numbers

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from seldzoo.errors import UserError, suggest
-from seldzoo.events.classes import as_classes, canonical
+from seldzoo.events.classes import canonical, class_numbers
 from seldzoo.events.columns import check_header, checked, column_names, is_header, unit_of
 from seldzoo.events.dialects import (
     SUBMISSIONS,
@@ -78,6 +78,11 @@ def read_events(
 
 
 def read_table(sheet: Sheet, names: tuple[str, ...]) -> Events:
+    # A `source` is DCASE's word for a track, but in a typed table it may be who spoke.
+    names = tuple(
+        "" if canonical(cell) == "source" and not sheet.holds_numbers(column) else name
+        for column, (cell, name) in enumerate(zip(sheet.header, names, strict=True))
+    )
     check_header(sheet, names)
     columns = {}
     for column, name in enumerate(names):
@@ -103,12 +108,12 @@ def read_table(sheet: Sheet, names: tuple[str, ...]) -> Events:
 
 
 def _in_classes(sheet: Sheet, events: Events, classes: Sequence[str]) -> Events:
-    label = as_classes(events.label, classes)
+    numbers = class_numbers(events.label, classes)
     sheet.require(
-        label != "",
+        numbers >= 0,
         lambda row: (
             f"class {str(events.label[row])!r} is out of range. "
             f"{suggest(events.label[row], classes)}"
         ),
     )
-    return events.replace(label=label)
+    return events.replace(label=np.array(classes, str)[numbers])

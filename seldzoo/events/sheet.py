@@ -38,6 +38,10 @@ class Sheet:
         cells = self.cells[:, column]
         return np.char.mod("%g", cells) if cells.dtype.kind == "f" else cells
 
+    def holds_numbers(self, column: int) -> bool:
+        cells = {cell.lower() for cell in self.text(column).tolist()} - UNKNOWN_CELLS
+        return bool(np.isfinite([*map(to_number, cells)]).all())
+
     def numbers(self, column: int, name: str, required: bool = True) -> np.ndarray:
         """A column as floats, with NaN for empty cells unless it is `required`."""
         cells = self.cells[:, column]
@@ -68,7 +72,7 @@ def parse_sheet(path: str, text: str, is_header: Callable[[list[str]], bool]) ->
 
 
 def _parse_plain(path: str, lines: list[str], is_header: Callable[..., bool]) -> Sheet | None:
-    """Machine-written numbers, which a JSON parser reads several times faster than NumPy."""
+    """Machine-written numbers, which a JSON parser reads faster than NumPy."""
     header = lines[0].split(",") if lines and lines[0][:1].isalpha() else []
     body = lines[bool(header) :]
     if not body or (header and not is_header(header)):

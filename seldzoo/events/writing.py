@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from seldzoo.errors import UserError, suggest
-from seldzoo.events.classes import canonical
+from seldzoo.events.classes import known_class_numbers
 from seldzoo.events.dialects import DIALECTS, SUBMISSIONS, Dialect, frame_length_s
 from seldzoo.events.table import COLUMNS, TEXT_COLUMNS, Events
 from seldzoo.files import PathLike, write_text
@@ -76,12 +76,11 @@ def _require(events: Events, format: str, names: Sequence[str]) -> None:
 
 
 def _class_numbers(events: Events, classes: Sequence[str]) -> np.ndarray:
-    numbers = {canonical(name): number for number, name in enumerate(classes)}
-    found, rows = np.unique(events.label, return_inverse=True)
-    for name in found.tolist():
-        if canonical(name) not in numbers and not name.isdecimal():
-            raise UserError(f"DCASE formats number the classes. Pass classes= with {name!r} in it.")
-    return np.array([int(numbers.get(canonical(name), name)) for name in found.tolist()])[rows]
+    if len(classes):
+        return known_class_numbers(events.label, classes)
+    for name in events.label[~np.char.isdecimal(events.label)][:1].tolist():
+        raise UserError(f"DCASE formats number the classes. Pass classes= with {name!r} in it.")
+    return events.label.astype(int)
 
 
 def _frames(events: Events, format: str, dialect: Dialect, classes: Sequence[str]) -> str:

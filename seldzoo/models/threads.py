@@ -1,4 +1,4 @@
-"""Several batches at once on a CPU. Within one batch, torch keeps a second core half idle."""
+"""Several batches at once on a CPU. Reading and small operations leave other cores idle."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor

@@ -1,5 +1,6 @@
 """A closer look at a trained model, on the first minutes of the test split."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,12 +11,14 @@ from seldzoo.arrays.symmetry import folded
 from seldzoo.audio import Audio, Fitted
 from seldzoo.batches import Recording
 from seldzoo.events import Events
-from seldzoo.geometry import wrap
+from seldzoo.geometry import angle_between, to_angles
 from seldzoo.models import Model
 from seldzoo.scoring import EDITIONS
 from seldzoo.scoring.blocks import BlockScorer
-from seldzoo.scoring.scorers import EditionScorer, Scorer
-from seldzoo.task import NONE
+from seldzoo.scoring.matching import match
+from seldzoo.scoring.rows import to_rows
+from seldzoo.scoring.scorers import Scorer
+from seldzoo.task import NONE, Task
 
 ANALYSED_S, LONGEST_S = 300, 60
 THRESHOLDS = np.arange(1, 10) / 10
@@ -80,22 +83,48 @@ def threshold_curves(model: Model, cases: list[Example]) -> dict[str, list[float
     return {key: [point[key] for point in points] for key in ("precision", "recall", "f_score")}
 
 
-def errors_by_azimuth(model: Model, cases: list[Example]) -> dict[str, list[float]]:
+def _bins(azimuths_deg: np.ndarray) -> np.ndarray:
+    """Which of `AZIMUTHS_DEG` each azimuth is nearest to."""
+    return ((azimuths_deg - AZIMUTHS_DEG[0]) / 30 + 0.5) // 1 % len(AZIMUTHS_DEG)
+
+
+def _matched(
+    references: list[Events], predictions: list[Events], labels: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The azimuth of each source in each frame, and the error of its match or else NaN."""
+    sides = []
+    for tables in (references, predictions):
+        placed = [events[~np.isnan(events.azimuth)] for events in tables]
+        rows = to_rows(placed, labels, EDITIONS["frames"], tables is references)
+        cells = (rows.frame * len(tables) + rows.file) * len(labels) + rows.label
+        sides.append((np.sort(cells), rows.place[np.argsort(cells)]))
+    (true_cells, true), (found_cells, found) = sides
+
+    def error_deg(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return angle_between(true[own], found[other])
+
+    own, other, _ = match(true_cells, found_cells, error_deg)
+    errors = np.full(len(true), np.nan)
+    errors[own] = error_deg(own, other)
+    return to_angles(true)[:, 0], errors
+
+
+def errors_by_azimuth(task: Task, cases: list[Example]) -> dict[str, list[float]]:
     """How the localized sounds near each of `AZIMUTHS_DEG` fare; empty without azimuths."""
-    if not model.task.localized or not any(case.reference.has("azimuth") for case in cases):
+    if not task.localized or not any(case.reference.has("azimuth") for case in cases):
         return {}
-    task = model.task.replace(classes=model.task.localized, other=None)
-    scorer: Scorer = BlockScorer(task, "micro")
-    if task.is_continuous:
-        scorer = EditionScorer(EDITIONS["frames"], task.labels, "micro")
-    predictions, points = [task.conform(case.predicted) for case in cases], []
-    for azimuth in AZIMUTHS_DEG:
-        near = [
-            case.reference[np.abs(wrap(case.reference.azimuth - azimuth)) <= 15] for case in cases
-        ]
-        points.append(_figures(scorer, [*map(task.conform, near)], predictions))
-    recall = "localization_recall" if task.is_continuous else "recall"
-    curves = {"share missed": [1 - point[recall] for point in points]}
-    return curves | (
-        {"DOA error °": [p["doa_error"] for p in points]} if task.is_continuous else {}
-    )
+    task, bins = task.replace(classes=task.localized, other=None), range(len(AZIMUTHS_DEG))
+    references = [case.reference for case in cases]
+    predictions = [task.conform(case.predicted) for case in cases]
+    if not task.is_continuous:
+        scorer = BlockScorer(task, "micro")
+        near = ([task.conform(e[_bins(e.azimuth) == at]) for e in references] for at in bins)
+        return {"share missed": [1 - _figures(scorer, n, predictions)["recall"] for n in near]}
+    # Matched as a whole, or a source would be paired with the prediction for another.
+    azimuths, errors = _matched([*map(task.conform, references)], predictions, task.labels)
+    by_bin = [errors[_bins(azimuths) == at] for at in bins]
+    with warnings.catch_warnings(action="ignore"):  # an empty bin rightly gives NaN
+        return {
+            "share missed": [float(np.isnan(each).mean()) for each in by_bin],
+            "DOA error °": [float(np.nanmean(each)) for each in by_bin],
+        }

@@ -50,7 +50,7 @@ class Summary:
         what = "threshold" if gate is model else "gate threshold"
         curves = analysis.threshold_curves(model, cases)
         pictures["Precision and recall"] = charts.threshold_chart(curves, gate.threshold, what)
-        if errors := analysis.errors_by_azimuth(model, cases):
+        if errors := analysis.errors_by_azimuth(model.task, cases):
             pictures["Error by direction"] = charts.azimuth_chart(errors)
         for number, case in enumerate(cases[:TIMELINES], 1):
             reference, name = model.task.conform(case.reference), PurePath(case.name).name

@@ -7,7 +7,7 @@ from seldzoo.arrays.symmetry import folded
 from seldzoo.audio import write_audio
 from seldzoo.errors import UserError
 from seldzoo.files import write_text
-from seldzoo.progress import in_parallel
+from seldzoo.progress import in_parallel, log
 from seldzoo.scenes.rendering import Simulator
 from seldzoo.splits import ARRAY_FILE, CLASSES_FILE, HELD_OUT_SHARE
 
@@ -34,8 +34,13 @@ def write_scenes(simulator: Simulator, out: Path, minutes: float, dcase: bool = 
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise UserError(f"{out}: it is not empty. Choose another --out, or remove it.")
     counts = scene_counts(minutes, simulator.settings.duration_s)
-    # A bank of one or two clips a class has none to hold out, and all scenes are for training.
     for split in ("val", "test"):
+        if not simulator.has_sounds(split):
+            log.warning(
+                "The bank has no clips to spare for %s scenes. Any that `fit` draws from these "
+                "will share their sounds with training; give three clips a class.",
+                split,
+            )
         if not simulator.has_sounds(split) or (dcase and split == "val"):
             counts["train"] += counts.pop(split)
     jobs = [(split, index) for split, count in counts.items() for index in range(count)]

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seldzoo.errors import UserError, suggest
+from seldzoo.errors import UserError
 from seldzoo.events import Events
-from seldzoo.events.classes import as_classes
+from seldzoo.events.classes import known_class_numbers
 from seldzoo.files import PathLike
 from seldzoo.scoring.blocks import BlockScorer
 from seldzoo.scoring.counting import check_paired
@@ -119,11 +119,8 @@ def _respelt(given: Events | Sequence[Events], classes: Sequence[str] | None) ->
     tables = [given] if isinstance(given, Events) else list(given)
     if classes is None:
         return tables
-    respelt = [events.replace(label=as_classes(events.label, classes)) for events in tables]
-    for events, known in zip(tables, respelt, strict=True):
-        for label in events.label[known.label == ""][:1].tolist():
-            raise UserError(f"Class {label!r} is out of range. {suggest(label, classes)}")
-    return respelt
+    names = np.array(classes, str)
+    return [each.replace(label=names[known_class_numbers(each.label, classes)]) for each in tables]
 
 
 def _require_distances(side: LabelFiles, tables: list[Events]) -> None:

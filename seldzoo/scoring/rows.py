@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seldzoo.errors import UserError, suggest
 from seldzoo.events import Events, count_frames
+from seldzoo.events.classes import known_class_numbers
 from seldzoo.events.table import expand, frame_spans
 from seldzoo.geometry import fold_to_front, to_vectors
 from seldzoo.scoring.editions import Edition
@@ -25,17 +25,6 @@ class Rows:
 
     def __getitem__(self, rows: np.ndarray) -> "Rows":
         return Rows(*(column[rows] for column in vars(self).values()))
-
-
-def class_indices(names: np.ndarray, classes: Sequence[str]) -> np.ndarray:
-    """Where each name is in `classes`; a number stands for the class at that place."""
-    known = {str(index): index for index in range(len(classes))}
-    known |= {name: index for index, name in enumerate(classes)}
-    words = np.array(sorted(known))
-    found = np.searchsorted(words, names).clip(max=len(words) - 1)
-    for name in names[words[found] != names][:1].tolist():
-        raise UserError(f"Class {name!r} is out of range. {suggest(name, classes)}")
-    return np.array([known[word] for word in words.tolist()])[found]
 
 
 def to_rows(
@@ -59,7 +48,7 @@ def to_rows(
         first = np.where(whole, np.floor(events.start * rate), first).astype(np.int64)
         stop = np.where(whole, np.ceil(events.end * rate) + 1, stop).astype(np.int64)
     rows, frame = expand(first, stop)
-    label = class_indices(events.names, classes)
+    label = known_class_numbers(events.names, classes)
     table = Rows(file, first, label, place, events.distance, events.onscreen)[rows]
     table.frame = frame
     return _without_repeats(table, edition)

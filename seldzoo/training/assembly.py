@@ -1,5 +1,6 @@
 """From options to a task and a model. Each field comes from flag, checkpoint, recipe or data."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,12 +17,19 @@ from seldzoo.progress import log
 from seldzoo.scoring import EDITIONS
 from seldzoo.task import CONTINUOUS, Task
 
+TUNING_RATE = 0.0003
+
 
 def task_flags(given: Mapping[str, Any] | None) -> dict[str, Any]:
     """The `--task.KEY` options, checked and typed."""
     known, fields = config.options(Task), config.as_tree(given, "task")
     for key in fields.keys() - known.keys():
         raise UserError(f"There is no option --task.{key}. {suggest(key, known)}")
+    if isinstance(merge := fields.get("merge"), Mapping):
+        fields["merge"] = {
+            name: config.convert(list[str], labels, f"task.merge.{name}")
+            for name, labels in merge.items()
+        }
     return {
         key: config.convert(known[key].annotation, fields[key], f"task.{key}") for key in fields
     }
@@ -41,6 +49,15 @@ def _from_checkpoint(saved: Task, data: Data) -> dict[str, Any]:
     return fields | {"other": saved.other, "merge": merge}
 
 
+def _numbered_as(saved: Task, classes: list[str]) -> list[str]:
+    """Classes in the checkpoint's order, if they are its own and have no order but the alphabet."""
+    spelling = {canonical(name): name for name in classes}
+    is_alphabetical = classes == sorted(classes, key=str.casefold)
+    if is_alphabetical and spelling.keys() == set(map(canonical, saved.classes)):
+        return [spelling[canonical(name)] for name in saved.classes]
+    return classes
+
+
 def make_task(
     model: config.Spec,
     data: Data,
@@ -55,8 +72,12 @@ def make_task(
     only_named = fields.pop("only_named", False)
     merge = fields["merge"] = dict(fields.get("merge") or {})
     merged = {canonical(label) for labels in merge.values() for label in labels}
-    available = [*merge, *(name for name in data.classes if canonical(name) not in merged)]
+    in_order = _numbered_as(saved, data.classes) if saved else data.classes
+    available = [*merge, *(name for name in in_order if canonical(name) not in merged)]
     spelling = {canonical(name): name for name in [*data.classes, *merge]}
+    for name, labels in (given.get("merge") or {}).items():
+        for label in [each for each in labels if canonical(each) not in spelling]:
+            log.warning("No label %r is in the data to merge into %s.", label, name)
     if not available:
         raise UserError("The labels name no class at all. Label some sounds.")
 
@@ -105,6 +126,14 @@ def _with_distance(model: config.Tree) -> config.Tree:
     return config.merge(model, {"head": {"distance": True}})
 
 
+def _learn_gently(model: Model) -> None:
+    """At the rate that it was trained with, a model forgets more than a few minutes teach it."""
+    if model.recipe.learning_rate > TUNING_RATE:
+        log.info("All its weights are kept, so the learning rate is lowered to %g.", TUNING_RATE)
+        model.recipe = dataclasses.replace(model.recipe, learning_rate=TUNING_RATE)
+        model.spec["recipe"]["learning_rate"] = TUNING_RATE
+
+
 def make_model(
     spec: config.Spec | None,
     data: Data,
@@ -135,11 +164,14 @@ def make_model(
     pairs += [(saved, model.stages()[key]) for key, saved in stage_starts.items()]
     for source, target in pairs:
         assert source is not None
-        notes = transfer(source, target)
+        notes, is_whole = transfer(source, target)
         for note in notes:
             log.info("%s", note)
         if notes and target.frozen:
             raise UserError(f"A frozen model must fit its checkpoint whole. {' '.join(notes)}")
+        is_chosen = "learning_rate" in config.as_tree(config.as_tree(spec).get("recipe"))
+        if is_whole and target is model and not model.stages() and not is_chosen:
+            _learn_gently(model)
     for key, stage_model in model.stages().items():
         has_weights = any(True for _ in stage_model.parameters())
         if stage_model.frozen and has_weights and not start and key not in stage_starts:

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from seldzoo.data import Data
-from seldzoo.errors import UserError
-from seldzoo.events import Events
 from seldzoo.models import Model
 from seldzoo.progress import log
 from seldzoo.scoring import Scores
 from seldzoo.scoring.scorers import Scorer
+from seldzoo.training.checks import unscored_labels
 from seldzoo.training.trainer import make_trainer, plain_signals, quiet_libraries
 
 PLACEMENT = ("accelerator", "devices", "num_nodes", "strategy", "limit_test_batches")
@@ -38,22 +37,9 @@ class Evaluation:
         return scores
 
 
-def _check_classes(model: Model, data: Data) -> None:
-    tables = [recording.events for recording in data.recordings("test")]
-    labels = sorted({label for events in tables for label in events.label.tolist()})
-    heard = (model.task.conform(Events([0], [1], [name])) for name in labels)
-    unknown = [n for n, e in zip(labels, heard, strict=True) if not len(e) + len(e.ignore)]
-    if unknown and len(unknown) == len(labels):
-        raise UserError(
-            f"The model's classes ({', '.join(model.task.classes)}) include none of the test "
-            f"labels ({', '.join(labels)}). Rename them, or fine-tune with fit --checkpoint."
-        )
-    if unknown:
-        log.info("Not scored, since the model has no such class: %s.", ", ".join(unknown))
-
-
 def evaluate(model: Model, data: Data, trainer: Mapping[str, Any] | None = None) -> Evaluation:
-    _check_classes(model, data)
+    if unknown := unscored_labels(model.task, data):
+        log.info("Not scored, since the model has no such class: %s.", ", ".join(unknown))
     given = {
         name: s for name, s in model.stages().items() if s.only_active and not s.task.is_continuous
     }

@@ -6,7 +6,7 @@ import pytest
 from physics import ambix, noise
 
 from seldzoo import UserError, load_array
-from seldzoo.arrays.checks import ENERGY_RATIOS, check_recording, energy_ratio
+from seldzoo.arrays.checks import ENERGY_RATIOS, check_recording, energy_ratio, probes
 from seldzoo.arrays.loading import array_file_text
 from seldzoo.arrays.pairs import facing_pairs, largest_delay_s
 from seldzoo.arrays.symmetry import ambiguity, conversion, swaps
@@ -97,5 +97,6 @@ def test_real_ambisonics_passes_as_its_own_convention(shared):
 def test_a_loud_standing_wave_or_plain_noise_is_no_evidence_of_a_convention():
     audio = ambix(noise(1), 50, 20)
     audio[3] += np.sin(2 * np.pi * 1000 * np.arange(24000) / 24000)
-    assert energy_ratio(Samples(audio, 24000)) == pytest.approx(1, abs=0.1)
-    assert np.isnan(energy_ratio(Samples(np.stack([noise(1, seed=at) for at in range(4)]), 24000)))
+    assert energy_ratio(probes(Samples(audio, 24000)), 24000) == pytest.approx(1, abs=0.1)
+    unrelated = Samples(np.stack([noise(1, seed=at) for at in range(4)]), 24000)
+    assert np.isnan(energy_ratio(probes(unrelated), 24000))

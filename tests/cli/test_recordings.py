@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ import soxr
 from physics import ambix, degrees_apart, unit
 
 import seldzoo
+from seldzoo.cli import main
+from seldzoo.reports import plots
 from seldzoo.scenes.banks import EMBEDDED
 
 VOICE = soundfile.read(sorted(EMBEDDED.glob("sounds/test/speech/*"))[0])[0]
@@ -70,3 +73,56 @@ def test_the_command_is_quiet_and_does_without_lightning():
     assert "\x1b" not in done.stdout
     assert all(line.startswith("import time:") for line in done.stderr.splitlines())
     assert ("lightning" in done.stderr) == (seldzoo.registry.models.packages() != {"seldzoo"})
+
+
+@pytest.mark.parametrize("format", ["events", "audacity", "2023", "2024", "2024-baseline", "2025"])
+def test_its_own_files_are_replaced_in_every_format(cli, format):
+    for azimuth in (110, -40):
+        soundfile.write("a.wav", ambix(VOICE / 2, azimuth, 15).T + HISS, 16000)
+        before = [path.read_text() for path in Path().glob("out/*")]
+        cli(f"predict a.wav --array foa --out out --format {format}")
+    assert [path.read_text() for path in Path().glob("out/*")] != before != []
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "drawn"),
+    [
+        ({"a.csv": "start,end,label\n0,1,Speech\n0,1,cough"}, "", ["speech", "cough"]),
+        ({"a.csv": "0,1,0,30,10"}, "", ["1"]),
+        ({"a.csv": "0,1,0,30,10", "classes.txt": "bell\nspeech"}, "", ["speech"]),
+        ({"a.csv": "Marker,Time\nChorus,0:01"}, "", None),
+        ({"a.csv": "start,end,label,confidence\n0,1,speech,0.8"}, "", None),
+        ({}, "--out . --format 2024", None),
+    ],
+)
+def test_only_labels_are_drawn_as_the_reference(cli, monkeypatch, files, options, drawn):
+    soundfile.write("a.wav", TALK, 16000)
+    for name, text in files.items():
+        Path(name).write_text(text)
+    monkeypatch.setattr(plots, "plot_recording", spy := Mock(wraps=plots.plot_recording))
+    assert "speech" in cli(f"predict a.wav --array foa --plot {options}")
+    reference = spy.call_args.args[2]
+    assert (None if reference is None else reference.label.tolist()) == drawn
+
+
+def test_a_stream_refuses_a_wav_header(monkeypatch, capsys):
+    soundfile.write("a.wav", TALK, 16000)
+    with open("a.wav") as file:
+        monkeypatch.setattr(sys, "stdin", file)
+        assert main(["stream", "--array", "foa", "--rate", "16000"]) == 2
+    assert "not raw PCM" in capsys.readouterr().err
+
+
+def test_a_stream_takes_channels_in_any_order_and_names_a_dead_one():
+    array = {"microphones": (0.03 * np.eye(3)).tolist(), "channels": [3, 2, 1]}
+    stream = seldzoo.Stream(seldzoo.load("srp-phat"), 16000, array)
+    second = np.random.default_rng(0).normal(0, 0.1, (4, 16000)) * [[0], [0], [1], [1]]
+    with pytest.raises(seldzoo.UserError, match=r"the stream: channel 1 \(counted from 0\)"):
+        for _ in range(5):
+            stream.push(second)
+
+
+def test_a_channel_that_rounds_to_silence_in_a_quiet_room_is_not_dead():
+    last_bits = np.random.default_rng(0).integers(-1, 2, (4, 16000)) * [[1], [1], [1], [0]]
+    events = seldzoo.load("any-array").predict(last_bits.astype("int16"), 16000, "tetra")
+    assert events.duration_s == 1

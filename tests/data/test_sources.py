@@ -4,10 +4,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+import torch
 from physics import ambix, noise
 
-from seldzoo import UserError, registry
+from seldzoo import Task, UserError, fit, load, registry
+from seldzoo.deploy.checkpoint import save_model
 from seldzoo.splits import SPLITS
+from seldzoo.training.assembly import make_model
 
 
 def names(data, split, **options):
@@ -16,7 +19,7 @@ def names(data, split, **options):
 
 def write(path, labels="start,end,label,azimuth\n0,0.5,a,10", rate=24000):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(path, ambix(noise(1, rate, hash(str(path)) % 999), 10, 0).T, rate)
+    soundfile.write(path, ambix(noise(1, rate, list(str(path).encode())), 10, 0).T, rate)
     Path(path).with_suffix(".csv").write_text(labels)
 
 
@@ -40,6 +43,54 @@ def test_sector_labels_may_be_typed_as_one_word():
         "Something else",
         "speech",
     ]
+
+
+@pytest.mark.parametrize(
+    ("azimuth", "classes"), [(-80, ["turn"]), (80, ["turn_left", "turn_right"])]
+)
+def test_a_word_for_a_side_is_a_sector_only_if_the_directions_agree(azimuth, classes):
+    write("a/1.wav", f"start,end,label,azimuth\n0,1,turn_left,70\n0,1,turn_right,{azimuth}")
+    assert registry.data.create("recordings", root="a", array="foa").classes == classes
+
+
+def test_a_bad_test_recording_is_refused_before_the_run_begins():
+    for name in ("train/1", "val/2", "test/3"):
+        write(f"a/{name}.wav")
+    n3d = ambix(noise(1), 10, 20).T * [1, 3**0.5, 3**0.5, 3**0.5]
+    soundfile.write("a/test/3.wav", n3d, 24000, "FLOAT")
+    with pytest.raises(UserError, match=r"3\.wav: channels 1 to 3 hold 3\.0 times"):
+        fit("swift", {"root": "a", "array": "foa"}, out="run")
+    assert not Path("run").exists()
+
+
+def test_classes_merge_by_a_flag_and_one_without_examples_is_named(cli, caplog):
+    for name, label in (
+        ("train/1", "dog"),
+        ("train/2", "cat"),
+        ("val/3", "bell"),
+        ("test/4", "cat"),
+    ):
+        write(f"a/{name}.wav", f"start,end,label,azimuth\n0,0.5,{label},10")
+    line = "fit --model swift --data.root a --data.array foa --trainer.max_steps 1 --out run"
+    cli(line, "--task.merge.animal", "dog,cat")
+    assert load("run").task.merge == {"animal": ["dog", "cat"]}
+    assert "no training recording has it: bell." in caplog.text
+
+
+def test_fine_tuning_keeps_the_rows_and_the_numbers_of_classes_in_any_spelling():
+    start = registry.models.create("swift", task=Task(["speech", "dog_bark"], "foa"))
+    save_model(start, "start.safetensors")
+    write("a/1.wav", "start,end,label,azimuth\n0,1,Speech,0\n0,1,Dog bark,0")
+    data = registry.data.create("recordings", root="a", array="foa")
+    tuned = make_model(None, data, checkpoint="start.safetensors")
+    assert tuned.task.classes == ("Speech", "Dog bark")
+    assert torch.equal(tuned.head.classes.weight, start.head.classes.weight)
+    assert tuned.recipe.learning_rate == tuned.spec["recipe"]["learning_rate"] == 0.0003
+    chosen = make_model({"recipe": {"learning_rate": 0.01}}, data, checkpoint="start.safetensors")
+    assert chosen.recipe.learning_rate == 0.01
+    write("a/2.wav", "start,end,label,azimuth\n0,1,bell,0")
+    data = registry.data.create("recordings", root="a", array="foa")
+    assert make_model(None, data, checkpoint="start.safetensors").recipe == start.recipe
 
 
 def test_six_folds_test_every_recording_once(foa_folder):
@@ -123,7 +174,6 @@ def test_a_run_repeats_from_its_config_in_another_folder(cli, foa_folder, monkey
     )
     monkeypatch.chdir("data")
     assert cli("fit --config ../a/config.yaml --json") == first
-    assert (
-        Path("runs/flat-1/model.safetensors").stat().st_size
-        == Path("../a/model.safetensors").stat().st_size
+    torch.testing.assert_close(
+        load("runs/flat-1").state_dict(), load("../a").state_dict(), atol=0, rtol=0
     )

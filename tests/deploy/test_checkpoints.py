@@ -66,7 +66,7 @@ def test_fine_tuning_keeps_the_outputs_of_classes_that_stay():
         registry.models.create("dcase-baseline", task=Task(each, "foa")).eval()
         for each in ("abc", "cxa")
     )
-    assert transfer(source, target) == ["Outputs kept: c, a. New: x."]
+    assert transfer(source, target) == (["Outputs kept: c, a. New: x."], False)
     audio = torch.randn(1, 4, 12000)
     torch.testing.assert_close(
         target(audio).direction[:, :, [2, 0]], source(audio).direction[:, :, [0, 2]]
@@ -77,7 +77,7 @@ def test_fine_tuning_on_another_array_rebuilds_only_what_does_not_fit():
     source, target = (
         registry.models.create("dcase-baseline", task=Task("a", each)) for each in ("foa", "tetra")
     )
-    assert transfer(source, target) == [
+    assert transfer(source, target)[0] == [
         "Rebuilt, because they do not fit: backbone.front.0.conv, standardise."
     ]
     assert torch.equal(source.head.output.weight, target.head.output.weight)

@@ -197,3 +197,14 @@ def test_classes_are_numbered_by_their_place_in_the_list_if_there_is_one():
 )
 def test_other_ways_to_give_a_direction(text):
     assert read(text).azimuth == pytest.approx([90], abs=1e-3)
+
+
+@pytest.mark.parametrize(("source", "track"), [("Alice", np.nan), ("2", 2)])
+def test_a_source_column_is_the_track_only_if_it_holds_numbers(source, track):
+    Path("a.csv").write_text(f"start,end,label,Source\n1,2,speech,{source}")
+    np.testing.assert_equal(read_events("a.csv").track, [track])
+
+
+def test_a_class_number_out_of_range_is_not_written():
+    with pytest.raises(UserError, match="'99' is out of range"):
+        Events([0], [1], ["99"], azimuth=[0]).write("a.csv", "2023", ["a", "b"])

@@ -155,12 +155,13 @@ def test_scraps_give_finite_results_and_silence_none(name, samples):
     localize = (
         "continuous" if "localize" not in registry.models.load(name).preferred_task({}) else 2
     )
+    gate = {"gate_threshold": 0} if name == "hierarchical" else {}
     model = registry.models.create(
-        name, task=Task(["a"], "foa", frame_s=0.5, localize=localize), threshold=0
+        name, task=Task(["a"], "foa", frame_s=0.5, localize=localize), threshold=0, **gate
     )
     assert not len(model.predict(np.zeros((4, samples)), 48000, "foa"))
     events = model.predict(ambix(noise(samples / 48000, 48000), 0, 0), 48000, "foa")
-    assert bool(len(events)) == bool(samples) or name == "hierarchical"
+    assert bool(len(events)) == bool(samples)
     assert np.isfinite(events.confidence).all()
     assert events.end.max(initial=0) <= np.ceil(samples / 24000) / 2
 

@@ -7,8 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import yaml
 from wandb.proto.wandb_internal_pb2 import Record
+
+from seldzoo import Events, Task
+from seldzoo.reports.analysis import AZIMUTHS_DEG, Example, errors_by_azimuth
 
 
 def test_the_report_needs_no_network_and_keeps_labels_as_text(cli, foa_folder):
@@ -102,3 +106,14 @@ def test_the_sweeps_largest_point_trains_and_logs_its_metric(cli, phone_folder):
         "--out=run",
     )
     assert sweep["metric"]["name"] in Path("run/history.csv").read_text()
+
+
+def test_a_missed_source_does_not_borrow_the_prediction_for_another():
+    reference = Events([0] * 3, [1] * 3, ["a"] * 3, azimuth=[0, 120, -175])
+    predicted = Events([0, 0], [1, 0.5], ["a"] * 2, azimuth=[4, 175])
+    curves = errors_by_azimuth(Task(["a"], "foa"), [Example("", None, None, reference, predicted)])
+    found = {at: row for at, *row in zip(AZIMUTHS_DEG, *curves.values(), strict=True)}
+    np.testing.assert_allclose(
+        [found[0], found[120], found[180], found[90]],
+        [[0, 4], [1, np.nan], [0.5, 10], [np.nan] * 2],
+    )

@@ -27,7 +27,7 @@ def same_weights(*folders):
     ("stop", "status"), [(signal.SIGTERM, 143), (signal.SIGINT, 130), (signal.SIGKILL, -9)]
 )
 def test_a_stopped_run_says_so_and_resumes_to_the_same_weights(cli, phone_folder, stop, status):
-    line = f"fit --model flat --data.root {phone_folder} --trainer.max_epochs 5 --out"
+    line = f"fit --model flat --data.root {phone_folder} --trainer.max_epochs 8 --out"
     words = [sys.executable, "-m", "seldzoo", *line.split(), "broken"]
 
     def hear_ctrl_c():  # a background job inherits it as ignored
@@ -37,8 +37,11 @@ def test_a_stopped_run_says_so_and_resumes_to_the_same_weights(cli, phone_folder
         while not Path("broken/history.csv").exists() and fit.poll() is None:
             time.sleep(0.01)
         fit.send_signal(stop)
-        assert fit.wait(60) == status
-        assert "Traceback" not in fit.stderr.read()
+        try:
+            assert "Traceback" not in fit.communicate(timeout=60)[1]
+        finally:
+            fit.kill()
+    assert fit.returncode == status
     cli("fit --resume --out broken")
     cli(line, "whole")
     assert same_weights("whole", "broken")
@@ -113,7 +116,10 @@ def files_of_at_most(size):
         ("predict DATA/test --checkpoint flat-phone --out out --plot", 10**4, ".png"),
     ],
 )
-def test_a_full_disk_is_named_and_leaves_no_partial_file(phone_folder, capsys, line, size, file):
+def test_a_full_disk_is_named_and_leaves_no_partial_file(
+    phone_folder, capsys, monkeypatch, line, size, file
+):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # which would be cut short too
     with files_of_at_most(size):
         status = main(line.replace("DATA", str(phone_folder)).split())
     assert status == 2

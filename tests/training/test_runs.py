@@ -176,5 +176,6 @@ def test_two_processes_score_an_odd_number_of_files_like_one(cli, model):
         json.loads(done.stdout),
         cli(f"test --checkpoint {run} --data recordings --data.root data --json"),
     )
+    assert alone.get("localization_recall", alone["f_score"]) > 0
     for key in ("f_score", "accuracy", "error_rate", "doa_error"):
         assert both.get(key) == pytest.approx(alone.get(key), abs=1e-4)

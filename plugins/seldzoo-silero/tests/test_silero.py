@@ -1,16 +1,18 @@
 import json
-
-import torch
+import subprocess
+import sys
 
 import seldzoo
 from seldzoo.cli import main
-from seldzoo.testing import check
 
 
 def test_contract_and_threads():
-    threads = torch.get_num_threads()
-    assert check("models", "silero") is None
-    assert torch.get_num_threads() == threads
+    # In a new process, because Silero sets the threads when it is first imported.
+    code = (
+        "import torch; from seldzoo.testing import check; torch.set_num_threads(2);"
+        "assert check('models', 'silero') is None; assert torch.get_num_threads() == 2"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_it_gates_hierarchical_on_speech(tmp_path, monkeypatch):

@@ -11,11 +11,10 @@ from seldzoo.arrays import ArraySpec, load_array
 from seldzoo.audio import Audio, AudioFile
 from seldzoo.batches import Recording
 from seldzoo.data.base import Data
-from seldzoo.data.recordings import listed_classes
 from seldzoo.errors import UserError
 from seldzoo.events import read_events
 from seldzoo.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, find
-from seldzoo.splits import ARRAY_FILE, HELD_OUT_SHARE, shuffled
+from seldzoo.splits import ARRAY_FILE, HELD_OUT_SHARE, listed_classes, shuffled
 
 EVALUATION = 0  # the fold of the evaluation clips, which have none in their names
 Folds = tuple[Sequence[int], Sequence[int], Sequence[int]]  # training, validation and test

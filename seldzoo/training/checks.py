@@ -1,0 +1,32 @@
+"""What must hold of the data, checked before any time is spent on training."""
+
+from seldzoo.arrays.checks import check_recording
+from seldzoo.data import Data
+from seldzoo.errors import UserError, concerning
+from seldzoo.progress import log
+from seldzoo.task import Task
+
+
+def check_data(task: Task, data: Data, trains: bool) -> None:
+    for split in ("val", "train", "test") if trains else ("test",):
+        heard = set()
+        for recording in data.recordings(split, 0 if split == "train" else None):
+            check_recording(recording.audio, recording.array)
+            with concerning(recording.name):
+                heard |= set(task.conform(recording.events).label.tolist())
+        if split == "train" and (unheard := [name for name in task.classes if name not in heard]):
+            log.warning("Not learnt, since no training recording has it: %s.", ", ".join(unheard))
+    unscored_labels(task, data)
+
+
+def unscored_labels(task: Task, data: Data) -> list[str]:
+    """The test labels that the task has no class for. It must have one for some."""
+    tables = [recording.events for recording in data.recordings("test")]
+    labels = sorted({label for events in tables for label in events.label.tolist()})
+    unknown = [label for label in labels if not task.has_class_for(label)]
+    if unknown and len(unknown) == len(labels):
+        raise UserError(
+            f"The model's classes ({', '.join(task.classes)}) include none of the test "
+            f"labels ({', '.join(labels)}). Rename them, or fine-tune with fit --checkpoint."
+        )
+    return unknown
