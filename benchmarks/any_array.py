@@ -35,7 +35,14 @@ def streamed(model, path, array):
 
 def scores(arguments):
     model = seldzoo.load(arguments.checkpoint)
-    names = ("F", "F without `other`", "DOA error", "F streamed", "`srp-phat`'s DOA error")
+    names = (
+        "F",
+        "F without `other`",
+        "F streamed",
+        "DOA error",
+        "Relative distance error",
+        "`srp-phat`'s DOA error",
+    )
     print_header("Folder", *names)
     for source in arguments.sources:
         root, _, array = source.partition("=")
@@ -52,8 +59,8 @@ def scores(arguments):
                 references, [streamed(model, p, array) for p in paths], array=array
             )
         named = [each["f_score"] for name, each in ours["classes"].items() if name != "other"]
-        figures = ours["f_score"], np.mean(named), ours["doa_error"], live["f_score"]
-        print_row(Path(root).name, *figures, theirs["doa_error"])
+        errors = ours["doa_error"], ours["relative_distance_error"], theirs["doa_error"]
+        print_row(Path(root).name, ours["f_score"], np.mean(named), live["f_score"], *errors)
 
 
 def talkers(arguments):

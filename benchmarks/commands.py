@@ -1,14 +1,21 @@
 """Each command on a small input and on a large one, as a new process with an empty cache.
 
-python benchmarks/commands.py
+python benchmarks/commands.py [WEIGHTS]   the official baseline's FOA weights, to time `import`
 """
 
 import os
+import sys
 import tempfile
+import threading
+import zipfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import soundfile
 from common import measured, print_header, print_row
+
+from seldzoo.downloads.releases import RELEASES
 
 
 def row(name, sizes, line, stdin=lambda size: None):
@@ -28,6 +35,22 @@ def join_scenes(minutes):
             file.write(soundfile.read(path, dtype="int16")[0])
 
 
+def mirror(sizes):
+    """A local server with each size's scenes as an archive that has no fixed checksum."""
+    archive = RELEASES["tut2018-ansyn"].archives[0]
+    for minutes in sizes:
+        path = Path(f"mirror/{minutes}/records/{archive.record}/files/{archive.parts[0][0]}")
+        path.parent.mkdir(parents=True)
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
+            for scene in Path(f"scenes{minutes}").glob("*/*"):
+                zipped.write(scene)
+    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory="mirror"))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    os.environ["no_proxy"] = "127.0.0.1"
+    return f"--only {archive.name} --server http://127.0.0.1:{server.server_port}/{{size}}"
+
+
+weights = [Path(each).resolve() for each in sys.argv[1:]]
 with tempfile.TemporaryDirectory() as work:
     os.chdir(work)
     print_header("Command", "Small", "Takes", "Large", "Takes")
@@ -46,5 +69,10 @@ with tempfile.TemporaryDirectory() as work:
     row("`stream`", (0.2, 2), "stream --array foa --rate 16000", lambda size: f"{size}.pcm")
     export = "export --checkpoint any-array --array {size} --out model.onnx"
     row("`export`", ("stereo", "em32"), export)
+    for path in weights:
+        line = f"import {path} --array foa --statistics-from scenes{{size}} --out imported{{size}}"
+        row("`import`", (6, 60), line)
+    line = f"download tut2018-ansyn fetched{{size}} {mirror((6, 60))}"
+    row("`download`, from this machine", (6, 60), line)
     row("`check`", ("seldzoo",), "check {size}")
     row("`list`", ("models", ""), "list {size}")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from seldzoo import limits
 from seldzoo.audio import Audio
 from seldzoo.config import Configured
 from seldzoo.errors import UserError
@@ -68,6 +69,16 @@ class Array(metaclass=Configured):
     def file_channels(self) -> int:
         """How many channels a recording has, with those that are no microphones."""
         return self.recorded_channels or max(self.channel_map or [self.channels - 1]) + 1
+
+    def place(self, channels: list[int]) -> None:
+        """Say where each microphone is in a recording."""
+        in_range = all(0 <= channel < limits.CHANNELS for channel in channels)
+        if not in_range or not len(channels) == len(set(channels)) == self.channels:
+            raise UserError(
+                f"channels is {channels}. Give one channel for each of the {self.channels} "
+                f"microphones, all different, from 0 to {limits.CHANNELS - 1}."
+            )
+        self.channel_map, self.recorded_channels = tuple(channels), None
 
     def microphones_of(self, audio: Audio) -> Audio:
         """The microphone channels of a recording made with this array, in the array's order."""

@@ -43,7 +43,13 @@ def _from_tree(tree: dict[str, Any], folder: Path) -> Array:
         path = folder / str(tree.pop("sofa"))
         colatitude = config.convert(bool, tree.pop("colatitude", False), "array.colatitude")
         tree = {**read_sofa(path, colatitude), **tree}
-    array: Array = registry.arrays.create({"name": "microphones", **tree})
+    tree = {"name": "microphones", **tree}
+    takes_channels = "channels" in config.options(config.split("arrays", tree, "array")[1])
+    channels = None if takes_channels else tree.pop("channels", None)
+    array: Array = registry.arrays.create(tree)
+    if channels is not None:
+        array.spec["channels"] = config.convert(list[int], channels, "array.channels")
+        array.place(array.spec["channels"])
     if not turn:
         return array
     angles = config.convert(dict[str, float], turn, "array.turn")

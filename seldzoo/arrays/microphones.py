@@ -33,13 +33,7 @@ class Microphones(Array):
         self.channels = len(self.positions)
         self.body = _body(body, self.positions) if body else None
         if channels is not None:
-            in_range = all(0 <= channel < limits.CHANNELS for channel in channels)
-            if not in_range or not len(channels) == len(set(channels)) == self.channels:
-                raise UserError(
-                    f"channels is {channels}. Give one channel for each of the {self.channels} "
-                    f"microphones, all different, from 0 to {limits.CHANNELS - 1}."
-                )
-            self.channel_map = tuple(channels)
+            self.place(channels)
 
     @property
     def reach_s(self) -> float:

@@ -126,3 +126,13 @@ def test_a_channel_that_rounds_to_silence_in_a_quiet_room_is_not_dead():
     last_bits = np.random.default_rng(0).integers(-1, 2, (4, 16000)) * [[1], [1], [1], [0]]
     events = seldzoo.load("any-array").predict(last_bits.astype("int16"), 16000, "tetra")
     assert events.duration_s == 1
+
+
+@pytest.mark.parametrize("checkpoint", ["any-array", "swift-foa"])
+def test_ambisonics_may_lie_among_other_channels(cli, checkpoint):
+    soundfile.write("a.wav", np.hstack([HISS[:, :2], TALK, HISS[:, :3]]), 16000)
+    Path("poly.yaml").write_text("name: foa\nchannels: [2, 3, 4, 5]")
+    cli(f"predict a.wav --array poly.yaml --checkpoint {checkpoint} --out out")
+    assert degrees_apart(seldzoo.read_events("out/a.csv").vectors, unit(110, 15)).max() < 5
+    array = seldzoo.load_array("poly.yaml")
+    assert seldzoo.load_array(array.spec) == array != seldzoo.load_array("foa")
