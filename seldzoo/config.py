@@ -148,10 +148,14 @@ def _adapter(annotation: Any) -> pydantic.TypeAdapter[Any]:
     return pydantic.TypeAdapter(annotation, config=settings)
 
 
+def option_name(typed: str) -> str:
+    return typed.lower().replace("-", "_")
+
+
 def resolve(target: Any, given: Mapping[str, Any], where: str) -> dict[str, Any]:
     """Every constructor argument of `target`: checked, and with defaults filled in."""
     known = options(target)
-    given = {key.lower().replace("-", "_"): value for key, value in given.items()}
+    given = {option_name(key): value for key, value in given.items()}
     for key in given.keys() - known.keys():
         nested = [path for path, _, _ in walk(target, {}, where) if path.endswith(f".{key}")]
         hint = f"Did you mean --{nested[0]}?" if nested else suggest(key, known)

@@ -22,6 +22,7 @@ class Recipe:
         chunk_s: The length of a training chunk.
         optimizer: The optimiser.
         learning_rate: Its rate, or its peak rate.
+        tuning_rate: The rate instead, when going on from a checkpoint with no new class or layer.
         weight_decay: Its weight decay.
         schedule: `one-cycle` warms up and then falls to zero by the last step or `max_time`.
         clip_norm: The largest gradient norm; 0 for no limit.
@@ -43,6 +44,7 @@ class Recipe:
     chunk_s: Annotated[float, Field(gt=0, le=600)] = 5.0
     optimizer: Literal["adam", "adamw", "adamax"] = "adam"
     learning_rate: PositiveFloat = 0.001
+    tuning_rate: PositiveFloat | None = None
     weight_decay: NonNegativeFloat = 0.0
     schedule: Literal["constant", "one-cycle"] = "constant"
     clip_norm: NonNegativeFloat = 0.0

@@ -27,7 +27,8 @@ def _has_audio_past_its_end(path: Path, frames: int, log: str) -> bool:
     with path.open("rb") as file:
         file.seek(end)
         rest = file.read(LARGEST_HEADER)
-    return len(rest) == LARGEST_HEADER and b"ID3" not in rest[:16].upper()  # a tag may be added
+    is_tag = re.match(rb"\0?(ID3|id3|APETAGEX|LIST|iXML)", rest)
+    return len(rest) == LARGEST_HEADER and any(rest) and not is_tag
 
 
 def _is_unknown(size: int) -> bool:

@@ -76,9 +76,10 @@ def test_a_wav_header_may_leave_its_size_open_but_not_misstate_it(size, opens):
         assert AudioFile("a.wav").length == 16000
 
 
-def test_a_tag_may_follow_a_wav():
+@pytest.mark.parametrize("tail", [b"ID3", b"APETAGEX", b""])
+def test_a_tag_or_padding_may_follow_a_wav(tail):
     soundfile.write("a.wav", tone(16000), 16000)
-    Path("a.wav").write_bytes(Path("a.wav").read_bytes() + b"ID3" + bytes(10**5))
+    Path("a.wav").write_bytes(Path("a.wav").read_bytes() + tail + bytes(10**5))
     assert AudioFile("a.wav").length == 16000
 
 

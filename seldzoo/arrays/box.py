@@ -17,7 +17,7 @@ PHONE_TABLE = Path(__file__).with_name("phone.npz")
 FINEST_PANEL_M = 0.0033
 MOST_PANELS = 2600
 FREQUENCY_STEPS = 96
-QUANTUM = 1 / 2048  # of the stored coefficients; the rounding lies 50 dB below the response
+QUANTUM = 1 / 2048  # of the stored coefficients
 
 
 def box_octant(size_m: np.ndarray, panel_m: float) -> np.ndarray:

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from seldzoo.arrays.base import Array
-from seldzoo.audio import Audio
+from seldzoo.audio import Audio, AudioFile
 from seldzoo.errors import UserError
 from seldzoo.geometry import sphere_grid
 from seldzoo.progress import log
@@ -20,7 +20,7 @@ TOLERANCE = 1.8  # real encoders and rooms stray from the ideal ratio by less th
 DEAD_DB = 45  # below the loudest channel
 FAINTEST_DB = -80  # a working 16-bit channel can round to silence beside one that is fainter
 
-_passed = WeakKeyDictionary[Audio, Array]()  # training meets a recording again at each validation
+_passed = WeakKeyDictionary[AudioFile, Array]()  # training meets a file at every validation
 
 
 def probes(audio: Audio) -> np.ndarray:
@@ -55,10 +55,12 @@ def energy_ratio(pieces: np.ndarray, sample_rate: int) -> float:
 
 def check_recording(audio: Audio, array: Array) -> None:
     """Refuse a recording that would give wrong directions on this array."""
-    if _passed.get(audio) != array:
-        pieces = probes(array.microphones_of(audio))
-        _check_channels(pieces, audio, array)
-        _check_convention(pieces, audio, array)
+    if isinstance(audio, AudioFile) and _passed.get(audio) == array:
+        return
+    pieces = probes(array.microphones_of(audio))
+    _check_channels(pieces, audio, array)
+    _check_convention(pieces, audio, array)
+    if isinstance(audio, AudioFile):  # samples in memory may change
         _passed[audio] = array
 
 

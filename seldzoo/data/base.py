@@ -45,6 +45,7 @@ class Data(LightningDataModule, metaclass=config.Configured):
     Attributes:
         edition: The name of the dataset's own metric.
         frame_s: The label frame that it suggests.
+        numbers_classes: Whether the order of `classes` is that of numbers which labels may use.
     """
 
     kind = "data"
@@ -54,6 +55,7 @@ class Data(LightningDataModule, metaclass=config.Configured):
     sample_rate: int
     edition: str | None = None
     frame_s = 0.1
+    numbers_classes = True
 
     def __init__(
         self,

@@ -62,7 +62,7 @@ class Recordings(Data):
         given = [split_of(path) or split_of(own_names / path) for path in relative]
         missing = [split for split in SPLITS[1:] if split not in given]
         self.splits = fill_splits([path.as_posix() for path in relative], given, missing)
-        self.given = given
+        self.given, self.numbers_classes = given, bool(names)
         self.classes = names or _classes(
             [
                 each

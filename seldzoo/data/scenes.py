@@ -34,6 +34,8 @@ class Scenes(Data):
 
     example = {"minutes": 0.2, "scene": {"duration_s": 4}}
 
+    numbers_classes = False
+
     def __init__(
         self,
         array: ArraySpec = "phone",

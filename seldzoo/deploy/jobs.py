@@ -23,7 +23,7 @@ class Job:
 def _own_line(format: str) -> str:
     """A pattern for a line that `predict` writes in this format."""
     if format == "audacity":
-        return r"(\d+\.\d{3}000\t){2}.*"
+        return r"(\d+\.\d{4}00\t){2}.*"
     if dialect := DIALECTS.get(SUBMISSIONS.get(format, format)):
         return dialect.header or ",".join([r"-?[\d.]+"] * len(dialect.columns))
     return PREDICTED_HEADER

@@ -35,7 +35,7 @@ class Stream:
         self, model: Model, sample_rate: int, array: ArraySpec | None = None, latency_s: float = 0.5
     ) -> None:
         limits.check_sample_rate(sample_rate)
-        self.array, self.sample_rate = model.recorder(array), sample_rate
+        self.array, self.sample_rate = model.recorder(array), int(sample_rate)
         self.model = model.for_array(self.array)
         task, unit, own = model.task, model.block_frames, model.window
         self._heard(np.zeros((self.array.file_channels, 0)))

@@ -8,7 +8,7 @@ from seldzoo.arrays.base import free_field
 from seldzoo.geometry import SPEED_OF_SOUND, sphere_grid
 from seldzoo.scenes.rooms import Place, Room
 
-GRID = sphere_grid(800)  # reflections arrive from the nearest of these, at most 5 degrees off
+GRID = sphere_grid(800)  # reflections arrive from the nearest of these, some 5 degrees off at worst
 BANDS_HZ = np.array([250.0, 1000.0, 3000.0, 9000.0])
 TAIL_POOL_S = 3.5
 DIRECT_STEP_S, REFLECTIONS_STEP_S = 0.05, 0.5  # how often a moving source's paths are renewed

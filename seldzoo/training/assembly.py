@@ -17,7 +17,7 @@ from seldzoo.progress import log
 from seldzoo.scoring import EDITIONS
 from seldzoo.task import CONTINUOUS, Task
 
-TUNING_RATE = 0.0003
+TUNING_RATE = 0.0003  # at its own rate, a model forgets more than a few minutes teach it
 
 
 def task_flags(given: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -49,13 +49,12 @@ def _from_checkpoint(saved: Task, data: Data) -> dict[str, Any]:
     return fields | {"other": saved.other, "merge": merge}
 
 
-def _numbered_as(saved: Task, classes: list[str]) -> list[str]:
-    """Classes in the checkpoint's order, if they are its own and have no order but the alphabet."""
-    spelling = {canonical(name): name for name in classes}
-    is_alphabetical = classes == sorted(classes, key=str.casefold)
-    if is_alphabetical and spelling.keys() == set(map(canonical, saved.classes)):
+def _classes_in_order(data: Data, saved: Task | None) -> list[str]:
+    """In the checkpoint's order, if they are its classes and the data gives them no numbers."""
+    spelling = {canonical(name): name for name in data.classes}
+    if saved and not data.numbers_classes and spelling.keys() == set(map(canonical, saved.classes)):
         return [spelling[canonical(name)] for name in saved.classes]
-    return classes
+    return data.classes
 
 
 def make_task(
@@ -72,7 +71,7 @@ def make_task(
     only_named = fields.pop("only_named", False)
     merge = fields["merge"] = dict(fields.get("merge") or {})
     merged = {canonical(label) for labels in merge.values() for label in labels}
-    in_order = _numbered_as(saved, data.classes) if saved else data.classes
+    in_order = _classes_in_order(data, saved)
     available = [*merge, *(name for name in in_order if canonical(name) not in merged)]
     spelling = {canonical(name): name for name in [*data.classes, *merge]}
     for name, labels in (given.get("merge") or {}).items():
@@ -126,12 +125,14 @@ def _with_distance(model: config.Tree) -> config.Tree:
     return config.merge(model, {"head": {"distance": True}})
 
 
-def _learn_gently(model: Model) -> None:
-    """At the rate that it was trained with, a model forgets more than a few minutes teach it."""
-    if model.recipe.learning_rate > TUNING_RATE:
-        log.info("All its weights are kept, so the learning rate is lowered to %g.", TUNING_RATE)
-        model.recipe = dataclasses.replace(model.recipe, learning_rate=TUNING_RATE)
-        model.spec["recipe"]["learning_rate"] = TUNING_RATE
+def _to_tune(start: Model, spec: config.Spec | None) -> config.Tree:
+    """The saved options, with a low `tuning_rate` unless `spec` chooses the learning rate."""
+    if start.stages() or "recipe" not in start.spec:
+        return start.spec
+    recipe = config.as_tree(spec, "model").get("recipe")
+    chosen = map(config.option_name, config.as_tree(recipe, "model.recipe"))
+    rate = None if "learning_rate" in chosen else min(TUNING_RATE, start.recipe.learning_rate)
+    return config.merge(start.spec, {"recipe": {"tuning_rate": rate}})
 
 
 def make_model(
@@ -142,7 +143,7 @@ def make_model(
 ) -> Model:
     """A model for the data, started from `checkpoint` and from any that its stages name."""
     start = load(checkpoint) if checkpoint else None
-    tree = config.merge(start.spec if start else None, spec, "model")
+    tree = config.merge(_to_tune(start, spec) if start else None, spec, "model")
     _, kind, _ = config.split("models", tree, "model")
     stage_starts = {}
     for key, option in config.options(kind).items():
@@ -169,9 +170,9 @@ def make_model(
             log.info("%s", note)
         if notes and target.frozen:
             raise UserError(f"A frozen model must fit its checkpoint whole. {' '.join(notes)}")
-        is_chosen = "learning_rate" in config.as_tree(config.as_tree(spec).get("recipe"))
-        if is_whole and target is model and not model.stages() and not is_chosen:
-            _learn_gently(model)
+        if is_whole and target is model and (rate := model.recipe.tuning_rate):
+            log.info("No class or layer is new, so the learning rate is %g.", rate)
+            model.recipe = dataclasses.replace(model.recipe, learning_rate=rate)
     for key, stage_model in model.stages().items():
         has_weights = any(True for _ in stage_model.parameters())
         if stage_model.frozen and has_weights and not start and key not in stage_starts:

@@ -1,10 +1,23 @@
 """What must hold of the data, checked before any time is spent on training."""
 
+from pathlib import Path
+
 from seldzoo.arrays.checks import check_recording
 from seldzoo.data import Data
+from seldzoo.deploy.checkpoint import Checkpoint
 from seldzoo.errors import UserError, concerning
 from seldzoo.progress import log
 from seldzoo.task import Task
+
+
+def check_same_classes(best_so_far: Path, task: Task) -> None:
+    """A resumed run's output rows must keep their meaning, although the labels may be edited."""
+    before = Checkpoint.read(best_so_far).task["classes"] if best_so_far.exists() else task.classes
+    if tuple(before) != task.classes:
+        raise UserError(
+            f"{best_so_far.parent}: that run learns {', '.join(before)}, and the data now gives "
+            f"{', '.join(task.classes)}. Start a new run from it, with --checkpoint."
+        )
 
 
 def check_data(task: Task, data: Data, trains: bool) -> None:

@@ -18,7 +18,7 @@ from seldzoo.progress import log
 from seldzoo.scoring import Scores
 from seldzoo.training.assembly import make_model
 from seldzoo.training.callbacks import EpochBar, Phase, Row
-from seldzoo.training.checks import check_data
+from seldzoo.training.checks import check_data, check_same_classes
 from seldzoo.training.evaluation import Evaluation, evaluate
 from seldzoo.training.folder import (
     STATE_FOLDER,
@@ -99,6 +99,7 @@ def run_settings(settings: Settings, out: PathLike | None, resume: bool, outlets
         written = settings.written_out(model.spec)
         check_same_run(folder, written)
         if is_first_process():
+            check_same_classes(folder / MODEL_FILE, model.task)
             check_data(model.task, data, trains=bool(model.phases()))
         write_config(folder, written)
         with outlets.opened(folder, written) as publisher:

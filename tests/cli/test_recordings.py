@@ -115,7 +115,7 @@ def test_a_stream_refuses_a_wav_header(monkeypatch, capsys):
 
 def test_a_stream_takes_channels_in_any_order_and_names_a_dead_one():
     array = {"microphones": (0.03 * np.eye(3)).tolist(), "channels": [3, 2, 1]}
-    stream = seldzoo.Stream(seldzoo.load("srp-phat"), 16000, array)
+    stream = seldzoo.Stream(seldzoo.load("srp-phat"), 16000.0, array)
     second = np.random.default_rng(0).normal(0, 0.1, (4, 16000)) * [[0], [0], [1], [1]]
     with pytest.raises(seldzoo.UserError, match=r"the stream: channel 1 \(counted from 0\)"):
         for _ in range(5):

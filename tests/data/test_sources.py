@@ -75,6 +75,9 @@ def test_classes_merge_by_a_flag_and_one_without_examples_is_named(cli, caplog):
     cli(line, "--task.merge.animal", "dog,cat")
     assert load("run").task.merge == {"animal": ["dog", "cat"]}
     assert "no training recording has it: bell." in caplog.text
+    write("a/val/3.wav", "start,end,label,azimuth\n0,0.5,horn,10")
+    with pytest.raises(UserError, match="learns animal, bell, and the data now gives animal, horn"):
+        fit(out="run", resume=True)
 
 
 def test_fine_tuning_keeps_the_rows_and_the_numbers_of_classes_in_any_spelling():
@@ -85,12 +88,16 @@ def test_fine_tuning_keeps_the_rows_and_the_numbers_of_classes_in_any_spelling()
     tuned = make_model(None, data, checkpoint="start.safetensors")
     assert tuned.task.classes == ("Speech", "Dog bark")
     assert torch.equal(tuned.head.classes.weight, start.head.classes.weight)
-    assert tuned.recipe.learning_rate == tuned.spec["recipe"]["learning_rate"] == 0.0003
-    chosen = make_model({"recipe": {"learning_rate": 0.01}}, data, checkpoint="start.safetensors")
+    assert tuned.recipe.learning_rate == 0.0003
+    save_model(tuned, "start.safetensors")
+    chosen = make_model({"recipe": {"learning-rate": 0.01}}, data, checkpoint="start.safetensors")
     assert chosen.recipe.learning_rate == 0.01
-    write("a/2.wav", "start,end,label,azimuth\n0,1,bell,0")
+    Path("a/classes.txt").write_text("dog_bark\nspeech")
     data = registry.data.create("recordings", root="a", array="foa")
-    assert make_model(None, data, checkpoint="start.safetensors").recipe == start.recipe
+    assert make_model(None, data, checkpoint="start.safetensors").task.classes[0] == "dog_bark"
+    Path("a/classes.txt").write_text("dog_bark\nspeech\nbell")
+    data = registry.data.create("recordings", root="a", array="foa")
+    assert make_model(None, data, checkpoint="start.safetensors").recipe.learning_rate == 0.004
 
 
 def test_six_folds_test_every_recording_once(foa_folder):
