@@ -144,10 +144,8 @@ def prediction(checkout, work, _):
         print_row(f"{job}: F of ours against theirs, within 0.1°", "", f"{same:.4f}", "")
         compare(
             f"{job}, CLI",
-            seconds(lambda: as_script(checkout, "predict", dataset, wav, work), 1),
-            seconds(
-                lambda: command(f"predict {wav} --checkpoint {checkpoint} --out {work}/cli"), 1
-            ),
+            seconds(lambda: as_script(checkout, "predict", dataset, wav, work)),
+            seconds(lambda: command(f"predict {wav} --checkpoint {checkpoint} --out {work}/cli")),
         )
 
 

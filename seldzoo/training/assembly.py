@@ -170,9 +170,9 @@ def make_model(
             log.info("%s", note)
         if notes and target.frozen:
             raise UserError(f"A frozen model must fit its checkpoint whole. {' '.join(notes)}")
-        if is_whole and target is model and (rate := model.recipe.tuning_rate):
-            log.info("No class or layer is new, so the learning rate is %g.", rate)
-            model.recipe = dataclasses.replace(model.recipe, learning_rate=rate)
+        if is_whole and target is model and (gentle := model.recipe.tuning_rate):
+            log.info("No class or layer is new, so the learning rate is %g.", gentle)
+            model.recipe = dataclasses.replace(model.recipe, learning_rate=gentle)
     for key, stage_model in model.stages().items():
         has_weights = any(True for _ in stage_model.parameters())
         if stage_model.frozen and has_weights and not start and key not in stage_starts:
