@@ -99,10 +99,10 @@ def complexity_table():
         model = seldzoo.registry.models.create(name, task=task).to(device)
         batch = Batch(audio, [seldzoo.Events(duration_s=2.98)] * len(audio))
         step_s = seconds(
-            lambda: (model.loss(batch).backward(), model.head.branches[0][0].bias.grad.cpu()), 2
+            lambda: (model.loss(batch).backward(), model.head.branches[0][0].bias.grad.cpu()), 8
         )
         with model.inference():
-            inference_s = seconds(lambda: model(audio[:1]).activity.cpu(), 5)
+            inference_s = seconds(lambda: model(audio[:1]).activity.cpu(), 20)
             # With cuDNN off, recurrent layers are matrix products that the counter can see.
             with (
                 torch.backends.cudnn.flags(enabled=False),
