@@ -78,7 +78,7 @@ class Array(metaclass=Configured):
                 f"channels is {channels}. Give one channel for each of the {self.channels} "
                 f"microphones, all different, from 0 to {limits.CHANNELS - 1}."
             )
-        self.channel_map, self.recorded_channels = tuple(channels), None
+        self.channel_map = tuple(channels)
 
     def microphones_of(self, audio: Audio) -> Audio:
         """The microphone channels of a recording made with this array, in the array's order."""

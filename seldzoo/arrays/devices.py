@@ -65,7 +65,7 @@ class Board(Microphones):
         positions = _metres(self.millimetres)
         channels = range(self.first_channel, self.first_channel + len(positions))
         super().__init__(positions, channels=list(channels))
-        self.recorded_channels = type(self).recorded_channels or len(positions)
+        self.recorded_channels = self.recorded_channels or len(positions)
 
 
 class RespeakerHat(Board):

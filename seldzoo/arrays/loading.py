@@ -50,6 +50,7 @@ def _from_tree(tree: dict[str, Any], folder: Path) -> Array:
     if channels is not None:
         array.spec["channels"] = config.convert(list[int], channels, "array.channels")
         array.place(array.spec["channels"])
+        array.recorded_channels = None  # the device's own layout no longer holds
     if not turn:
         return array
     angles = config.convert(dict[str, float], turn, "array.turn")

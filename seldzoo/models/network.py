@@ -144,7 +144,6 @@ class Network(Model):
     def follower(self, window: Window) -> Callable[[Tensor], Detections]:
         if not self._shares_features:
             return super().follower(window)
-        hops = self.hops
         known: Tensor | None = None
 
         def follow(windows: Tensor) -> Detections:
@@ -156,9 +155,8 @@ class Network(Model):
                 fresh = self._extract(
                     windows[:, :, -(window.frames + 2) * self.task.frame_samples :]
                 )
-                known = torch.cat(
-                    [known[:, :, window.frames * hops : -hops], fresh[:, :, hops:]], 2
-                )
+                kept = known[:, :, window.frames * self.hops : -self.hops]
+                known = torch.cat([kept, fresh[:, :, self.hops :]], 2)
             return self._decoded(known, window.length, window.reported)
 
         return follow

@@ -35,13 +35,13 @@ def write_scenes(simulator: Simulator, out: Path, minutes: float, dcase: bool = 
         raise UserError(f"{out}: it is not empty. Choose another --out, or remove it.")
     counts = scene_counts(minutes, simulator.settings.duration_s)
     for split in ("val", "test"):
-        if not simulator.has_sounds(split):
+        if lacks_sounds := not simulator.has_sounds(split):
             log.warning(
                 "The bank has no clips to spare for %s scenes. Any that `fit` draws from these "
                 "will share their sounds with training; give three clips a class.",
                 split,
             )
-        if not simulator.has_sounds(split) or (dcase and split == "val"):
+        if lacks_sounds or (dcase and split == "val"):
             counts["train"] += counts.pop(split)
     jobs = [(split, index) for split, count in counts.items() for index in range(count)]
     kind = "foa" if simulator.array.positions is None else "mic"

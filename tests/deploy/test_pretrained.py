@@ -58,7 +58,7 @@ def test_it_hears_speech_where_it_is(name, array, rate):
     scores = seldzoo.score(truth, seldzoo.load(name).predict(audio, rate, array))
     speech, is_steered = scores["classes"]["speech"], not name.startswith("seld")
     assert speech["localization_recall"] > 0.7
-    assert speech["doa_error"] < (8 if is_steered else 30)
+    assert speech["doa_error"] < (8 if is_steered else 25)
 
 
 @pytest.mark.parametrize("name", ["hierarchical-phone", "flat-phone"])
