@@ -21,8 +21,8 @@ import soundfile
 from common import command, measured, print_header, print_row
 
 import seldzoo
-from seldzoo.audio import AudioFile
-from seldzoo.geometry import angle_between, to_vectors, wrap
+from seldzoo.core.geometry import angle_between, to_vectors, wrap
+from seldzoo.io.audio import AudioFile
 
 NEAR_DEG, FEWEST_FRAMES = 10, 5
 

@@ -13,7 +13,7 @@ import pyroomacoustics
 from common import command, print_header, print_row, seconds
 
 from seldzoo import load_array
-from seldzoo.progress import in_parallel
+from seldzoo.core.progress import in_parallel
 from seldzoo.scenes import Simulator, SoundBank
 from seldzoo.scenes.acoustics import Acoustics
 from seldzoo.scenes.rooms import Room

@@ -17,8 +17,8 @@ from common import command, print_header, print_row, seconds
 from official import WEIGHTS, Official
 
 import seldzoo
-from seldzoo.audio import AudioFile
 from seldzoo.events.classes import STARSS
+from seldzoo.io.audio import AudioFile
 
 EPOCHS = 4
 

@@ -3,8 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from seldzoo import registry
-from seldzoo.errors import UserError
+from seldzoo.core import registry
+from seldzoo.core.errors import UserError
 
 if TYPE_CHECKING:
     from seldzoo.arrays import Array, load_array

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seldzoo.arrays import Array
-from seldzoo.audio import Audio
 from seldzoo.events import Events
+from seldzoo.io.audio import Audio
 
 if TYPE_CHECKING:
     from torch import Tensor

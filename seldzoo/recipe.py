@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from seldzoo.arrays import Array
-from seldzoo.config import Share
+from seldzoo.core.config import Share
 from seldzoo.task import Task
 
 

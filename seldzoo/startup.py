@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from seldzoo import registry
+from seldzoo.core import registry
 
 # Read when `models` is first imported. Without Lightning, a model predicts but cannot train.
 needs_lightning = True

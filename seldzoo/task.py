@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from seldzoo import limits
 from seldzoo.arrays import Array, ArraySpec, load_array
 from seldzoo.arrays.symmetry import Swap, ambiguity, folded, swaps
-from seldzoo.errors import UserError, suggest
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError, suggest
+from seldzoo.core.geometry import angle_between, to_vectors
 from seldzoo.events import Events, Sectors
 from seldzoo.events.classes import canonical
 from seldzoo.events.sectors import COMPASS
-from seldzoo.geometry import angle_between, to_vectors
 
 NONE, CONTINUOUS = "none", "continuous"
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seldzoo import UserError
-from seldzoo.audio import AudioFile, Samples
+from seldzoo.io.audio import AudioFile, Samples
 
 
 def tone(rate, seconds=1.0):

@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
-from seldzoo import Task, UserError, config, registry
-from seldzoo.config import Flag
+from seldzoo import Task, UserError, registry
+from seldzoo.core import config
+from seldzoo.core.config import Flag
 
 
 def test_options_reach_grandchildren_and_keep_their_siblings_defaults():

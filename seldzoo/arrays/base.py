@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seldzoo import limits
-from seldzoo.audio import Audio
-from seldzoo.config import Configured
-from seldzoo.errors import UserError
-from seldzoo.files import digest
-from seldzoo.geometry import SPEED_OF_SOUND, to_vectors
+from seldzoo.core import limits
+from seldzoo.core.config import Configured
+from seldzoo.core.errors import UserError
+from seldzoo.core.geometry import SPEED_OF_SOUND, to_vectors
+from seldzoo.io.audio import Audio
+from seldzoo.io.files import digest
 
 
 class Array(metaclass=Configured):

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from seldzoo.arrays.base import free_field
-from seldzoo.files import atomic, cache_path, digest, file_digest
-from seldzoo.geometry import SPEED_OF_SOUND
+from seldzoo.core.geometry import SPEED_OF_SOUND
+from seldzoo.io.files import atomic, cache_path, digest, file_digest
 
 PHONE_TABLE = Path(__file__).with_name("phone.npz")
 FINEST_PANEL_M = 0.0033

@@ -5,10 +5,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from seldzoo.arrays.base import Array
-from seldzoo.audio import Audio, AudioFile
-from seldzoo.errors import UserError
-from seldzoo.geometry import sphere_grid
-from seldzoo.progress import log
+from seldzoo.core.errors import UserError
+from seldzoo.core.geometry import sphere_grid
+from seldzoo.core.progress import log
+from seldzoo.io.audio import Audio, AudioFile
 
 # The dipoles' energy over W's, which is the same for a plane wave and for a diffuse field.
 ENERGY_RATIOS = {"foa": 1.0, "foa-fuma": 2.0, "foa-n3d": 3.0}

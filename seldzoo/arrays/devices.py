@@ -4,7 +4,7 @@ import numpy as np
 
 from seldzoo.arrays.box import PHONE_TABLE, Box
 from seldzoo.arrays.microphones import Microphones
-from seldzoo.geometry import to_vectors
+from seldzoo.core.geometry import to_vectors
 
 EIGENMIKE_RADIUS_M = 0.042
 # fmt: off

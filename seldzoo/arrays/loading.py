@@ -7,10 +7,10 @@ from typing import Any
 
 import yaml
 
-from seldzoo import config, registry
 from seldzoo.arrays.base import Array, Turned
-from seldzoo.errors import UserError, concerning
-from seldzoo.files import read_yaml
+from seldzoo.core import config, registry
+from seldzoo.core.errors import UserError, concerning
+from seldzoo.io.files import read_yaml
 
 ArraySpec = str | Path | dict[str, Any] | Array
 

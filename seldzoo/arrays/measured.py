@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from seldzoo import limits
 from seldzoo.arrays.base import Array
-from seldzoo.errors import UserError, import_extra
-from seldzoo.geometry import SPEED_OF_SOUND, to_angles, to_vectors
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError, import_extra
+from seldzoo.core.geometry import SPEED_OF_SOUND, to_angles, to_vectors
 
 BEFORE_PEAK_S, AFTER_PEAK_S = 0.0015, 0.003
 MOST_VALUES = 2**28

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from seldzoo import limits
 from seldzoo.arrays.base import Array, free_field
 from seldzoo.arrays.box import Box
 from seldzoo.arrays.sphere import Sphere
-from seldzoo.errors import UserError, suggest
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError, suggest
 
 LARGEST_RADIUS_M = 2.0
 SMALLEST_SPACING_M = 0.001

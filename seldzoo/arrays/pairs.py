@@ -3,7 +3,7 @@
 import numpy as np
 
 from seldzoo.arrays.base import Array
-from seldzoo.geometry import sphere_grid
+from seldzoo.core.geometry import sphere_grid
 
 MOST_PAIRS = 4
 UNWRAPPED_HZ = 40.0  # low enough that no phase difference wraps

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg, special
 
 from seldzoo.arrays.sphere import series_order
-from seldzoo.geometry import SPEED_OF_SOUND, to_angles
+from seldzoo.core.geometry import SPEED_OF_SOUND, to_angles
 
 MIRRORS = np.array(list(itertools.product([1, -1], repeat=3)))
 PARITIES = linalg.hadamard(8)  # the sign of each symmetry class under each of MIRRORS

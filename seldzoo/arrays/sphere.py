@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from seldzoo.geometry import SPEED_OF_SOUND
+from seldzoo.core.geometry import SPEED_OF_SOUND
 
 
 def series_order(ka: float) -> int:

@@ -8,10 +8,10 @@ import numpy as np
 
 from seldzoo.arrays.base import Array
 from seldzoo.arrays.coincident import Foa
-from seldzoo.audio import Audio
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
+from seldzoo.core.geometry import great_circle, sphere_grid
 from seldzoo.events import Events
-from seldzoo.geometry import great_circle, sphere_grid
+from seldzoo.io.audio import Audio
 
 PROBE_HZ = np.array([300.0, 1100.0, 3700.0])
 # Tolerances on the response's relative error. Published positions are rounded to a degree or so.

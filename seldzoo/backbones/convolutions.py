@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 
 
 class ConvBlock(nn.Module):

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from seldzoo.backbones.base import Backbone, Depth, Rate, Width
 from seldzoo.backbones.convolutions import ConvStack
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 from seldzoo.features import FeatureShape
 from seldzoo.task import Task
 

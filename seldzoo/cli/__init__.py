@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import seldzoo
 from seldzoo import startup
 from seldzoo.cli.parsing import Parser, parse
-from seldzoo.errors import UserError, suggest
+from seldzoo.core.errors import UserError, suggest
 
 COMMANDS = {
     "fit": "fit",

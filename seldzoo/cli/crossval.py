@@ -9,7 +9,7 @@ __all__ = ["TREES", "add_arguments", "run"]
 
 
 def run(arguments: Namespace) -> None:
-    from seldzoo.progress import log
+    from seldzoo.core.progress import log
     from seldzoo.training.crossval import crossval
     from seldzoo.training.folder import is_first_process
     from seldzoo.training.outlets import Outlets

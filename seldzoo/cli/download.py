@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from seldzoo.core.errors import UserError, suggest
 from seldzoo.downloads.releases import RELEASES
-from seldzoo.errors import UserError, suggest
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from seldzoo.cli.saved import TREES, add_model_arguments, load_model
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 
 __all__ = ["TREES", "add_arguments", "run"]
 

@@ -25,8 +25,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def read_settings(arguments: Namespace) -> "Settings":
-    from seldzoo.errors import concerning
-    from seldzoo.files import read_yaml
+    from seldzoo.core.errors import concerning
+    from seldzoo.io.files import read_yaml
     from seldzoo.training.settings import layered, settings_for
 
     given = {key: getattr(arguments, key) for key in (*TREES, "checkpoint", "seed")}
@@ -37,7 +37,7 @@ def read_settings(arguments: Namespace) -> "Settings":
 
 
 def run(arguments: Namespace) -> None:
-    from seldzoo.progress import log
+    from seldzoo.core.progress import log
     from seldzoo.training.folder import is_first_process
     from seldzoo.training.outlets import Outlets
     from seldzoo.training.run import run_settings

@@ -9,7 +9,7 @@ from typing import Any
 import docstring_parser
 from pydantic_core import to_jsonable_python
 
-from seldzoo import config
+from seldzoo.core import config
 
 TRAINER = """
 trainer options:

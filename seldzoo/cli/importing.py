@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from seldzoo.cli.parsing import count_or_names
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 
 
 def add_arguments(parser: ArgumentParser) -> None:

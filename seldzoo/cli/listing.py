@@ -4,8 +4,8 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from seldzoo import registry
-from seldzoo.errors import UserError, suggest
+from seldzoo.core import registry
+from seldzoo.core.errors import UserError, suggest
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any, NoReturn
 
-from seldzoo.errors import UserError, suggest
+from seldzoo.core.errors import UserError, suggest
 
 
 class Parser(argparse.ArgumentParser):
@@ -32,7 +32,7 @@ def parse(parser: Parser, words: list[str]) -> argparse.Namespace:
         flags = [*arguments.parser._option_string_actions, *(f"--{t}.KEY" for t in arguments.trees)]
         raise UserError(f"`{arguments.parser.prog}` does not take {word}. {suggest(word, flags)}")
     if arguments.trees:
-        from seldzoo.config import Flag, merge
+        from seldzoo.core.config import Flag, merge
 
         for name in arguments.trees:
             named = getattr(arguments, name, None)
@@ -43,7 +43,7 @@ def parse(parser: Parser, words: list[str]) -> argparse.Namespace:
 
 
 def _set(tree: dict[str, Any], path: list[str], value: str) -> None:
-    from seldzoo.config import as_tree
+    from seldzoo.core.config import as_tree
 
     key, *rest = path
     if rest:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seldzoo.cli.saved import TREES, add_model_arguments, load_model
-from seldzoo.errors import UserError, concerning
+from seldzoo.core.errors import UserError, concerning
 
 if TYPE_CHECKING:
     from seldzoo.arrays import Array
@@ -36,8 +36,8 @@ def _plot(model: "Model", array: "Array", path: Path, events: "Events", picture:
 def run(arguments: Namespace) -> int:
     if not arguments.audio:
         raise UserError("Name the audio: seldzoo predict AUDIO --array A.")
+    from seldzoo.core.progress import bar, console
     from seldzoo.deploy.jobs import plan_outputs
-    from seldzoo.progress import bar, console
     from seldzoo.reports.tables import event_grid, print_grid
 
     jobs = plan_outputs(arguments.audio, arguments.out, arguments.format, arguments.plot)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 
 if TYPE_CHECKING:
     from seldzoo.models import Model

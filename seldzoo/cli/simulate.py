@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 
 TREES = ("scene",)
 
@@ -25,8 +25,8 @@ def run(arguments: Namespace) -> None:
         raise UserError("Name the array and the folder: seldzoo simulate --array A --out DIR.")
     if not 0 < arguments.minutes <= 100_000 or arguments.seed < 0:
         raise UserError("--minutes must be above 0 and at most 100000, and --seed at least 0.")
-    from seldzoo import config
     from seldzoo.arrays import load_array
+    from seldzoo.core import config
     from seldzoo.scenes import SceneSettings, Simulator, SoundBank
     from seldzoo.scenes.writing import write_scenes
 

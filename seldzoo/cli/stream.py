@@ -6,9 +6,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from seldzoo import limits
 from seldzoo.cli.saved import TREES, add_model_arguments, load_model
-from seldzoo.errors import UserError, import_extra
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError, import_extra
 
 if TYPE_CHECKING:
     from seldzoo.events import Events
@@ -70,8 +70,8 @@ def run(arguments: Namespace) -> None:
         raise UserError(f"--channels is {arguments.channels}. Give 1 to {limits.CHANNELS}.")
     import numpy as np
 
+    from seldzoo.core.progress import log
     from seldzoo.deploy.stream import Stream
-    from seldzoo.progress import log
 
     stream = Stream(load_model(arguments), arguments.rate, arguments.array, arguments.latency)
     channels = arguments.channels or stream.array.file_channels

@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     model = load_model(arguments)
-    from seldzoo import config, registry
+    from seldzoo.core import config, registry
     from seldzoo.training.evaluation import evaluate
     from seldzoo.training.folder import is_first_process
     from seldzoo.training.trainer import trainer_options

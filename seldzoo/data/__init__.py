@@ -1,7 +1,7 @@
 """DataModules: labelled recordings, delivered to whatever task the model has."""
 
-from seldzoo.audio import AudioFile, Samples
 from seldzoo.batches import Recording
 from seldzoo.data.base import Data
+from seldzoo.io.audio import AudioFile, Samples
 
 __all__ = ["AudioFile", "Data", "Recording", "Samples"]

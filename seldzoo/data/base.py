@@ -12,17 +12,17 @@ from pydantic import NonNegativeInt
 from torch import Generator
 from torch.utils.data import DataLoader
 
-from seldzoo import config, registry
 from seldzoo.arrays import Array
-from seldzoo.audio import Audio
 from seldzoo.batches import Recording
+from seldzoo.core import config, registry
+from seldzoo.core.errors import UserError, concerning
+from seldzoo.core.progress import log
 from seldzoo.data.chunks import Chunks, ChunkSampler
 from seldzoo.data.degradation import Degradation, degraded
-from seldzoo.errors import UserError, concerning
 from seldzoo.events.classes import canonical
-from seldzoo.files import digest
-from seldzoo.progress import log
-from seldzoo.splits import ARRAY_FILE, SPLITS, file_near, shuffled
+from seldzoo.io.audio import Audio
+from seldzoo.io.files import digest
+from seldzoo.io.splits import ARRAY_FILE, SPLITS, file_near, shuffled
 from seldzoo.task import CONTINUOUS, Task
 
 FOLDS = {"train": (3, 4, 5), "val": (1, 2), "test": (0,)}

@@ -9,12 +9,12 @@ from torch.utils.data import Dataset, DistributedSampler
 
 from seldzoo.arrays.checks import check_recording
 from seldzoo.arrays.symmetry import folded, heard_by
-from seldzoo.audio import Audio, mix_channels
 from seldzoo.batches import Batch, Recording
+from seldzoo.core.errors import UserError, concerning
+from seldzoo.core.progress import track
 from seldzoo.data.feature_cache import CachedFeatures, cached_features
-from seldzoo.errors import UserError, concerning
 from seldzoo.events import Events, count_frames
-from seldzoo.progress import track
+from seldzoo.io.audio import Audio, mix_channels
 from seldzoo.recipe import Demand
 
 FINEST_STEP_S = 0.1

@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import Field
 
 from seldzoo import arrays, scenes
-from seldzoo.audio import AudioFile, write_audio
 from seldzoo.batches import Recording
-from seldzoo.files import cache_path, digest, source_digest
-from seldzoo.progress import in_parallel
+from seldzoo.core.progress import in_parallel
+from seldzoo.io.audio import AudioFile, write_audio
+from seldzoo.io.files import cache_path, digest, source_digest
 from seldzoo.scenes.acoustics import Acoustics, convolve
 from seldzoo.scenes.banks import Clip, read_noise
 from seldzoo.scenes.rooms import Room

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from seldzoo.arrays import Array
-from seldzoo.audio import Audio
-from seldzoo.files import atomic, cache_path, digest
+from seldzoo.io.audio import Audio
+from seldzoo.io.files import atomic, cache_path, digest
 from seldzoo.recipe import Encoder
 
 FRAMES_AT_ONCE = 3000

@@ -9,9 +9,9 @@ from pydantic import Field
 
 from seldzoo.arrays import Array
 from seldzoo.data.scenes import Scenes
+from seldzoo.io.splits import SPLITS
 from seldzoo.scenes import Simulator
 from seldzoo.scenes.random_arrays import Imperfect, draw_array
-from seldzoo.splits import SPLITS
 
 MOST_HELD_OUT = 96  # scenes for validation, and as many for test
 

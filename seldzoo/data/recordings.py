@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from seldzoo.arrays import Array, ArraySpec, load_array
-from seldzoo.audio import AudioFile
 from seldzoo.batches import Recording
+from seldzoo.core.errors import UserError
+from seldzoo.core.geometry import wrap
+from seldzoo.core.progress import log
 from seldzoo.data.base import Data
-from seldzoo.errors import UserError
 from seldzoo.events import Events, read_events
 from seldzoo.events.classes import canonical
 from seldzoo.events.sectors import COMPASS
-from seldzoo.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, by_name, find, name_of
-from seldzoo.geometry import wrap
-from seldzoo.progress import log
-from seldzoo.splits import ARRAY_FILE, SPLITS, file_near, fill_splits, listed_classes, split_of
+from seldzoo.io.audio import AudioFile
+from seldzoo.io.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, by_name, find, name_of
+from seldzoo.io.splits import ARRAY_FILE, SPLITS, file_near, fill_splits, listed_classes, split_of
 
 LABEL_OVERHANG_S = 1.0  # labels in whole seconds may end that much after the audio
 

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from seldzoo.arrays import Array, ArraySpec, load_array
-from seldzoo.audio import AudioFile
 from seldzoo.batches import Recording
+from seldzoo.core.progress import in_parallel
 from seldzoo.data.base import Data
 from seldzoo.events import read_events
-from seldzoo.files import cache_path
-from seldzoo.progress import in_parallel
+from seldzoo.io.audio import AudioFile
+from seldzoo.io.files import cache_path
 from seldzoo.scenes import SceneSettings, Simulator, SoundBank
 from seldzoo.scenes.writing import scene_counts, write_scene
 

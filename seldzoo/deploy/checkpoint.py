@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 import seldzoo
-from seldzoo import config, limits, registry
-from seldzoo.errors import UserError, concerning
-from seldzoo.files import PathLike, write_bytes
+from seldzoo.core import config, limits, registry
+from seldzoo.core.errors import UserError, concerning
+from seldzoo.io.files import PathLike, write_bytes
 from seldzoo.models import Model
 from seldzoo.task import Task
 

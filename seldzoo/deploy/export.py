@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from seldzoo.errors import UserError, import_extra
-from seldzoo.files import PathLike, write_bytes
+from seldzoo.core.errors import UserError, import_extra
 from seldzoo.heads import Detections
+from seldzoo.io.files import PathLike, write_bytes
 from seldzoo.models import Model
 from seldzoo.models.windows import audible
 

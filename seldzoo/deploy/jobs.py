@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 from seldzoo.events.dialects import DIALECTS, SUBMISSIONS
 from seldzoo.events.writing import check_format
-from seldzoo.files import AUDIO_SUFFIXES, find, name_of
+from seldzoo.io.files import AUDIO_SUFFIXES, find, name_of
 
 PREDICTED_HEADER = r"start,end,label,[a-z,]*confidence[a-z,]*"
 

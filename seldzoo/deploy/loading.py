@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from seldzoo import registry
+from seldzoo.core import registry
+from seldzoo.core.errors import UserError, import_extra, suggest
 from seldzoo.deploy.checkpoint import MODEL_FILE, Checkpoint
-from seldzoo.errors import UserError, import_extra, suggest
-from seldzoo.files import PathLike, cache_path
+from seldzoo.io.files import PathLike, cache_path
 from seldzoo.models import Model
 
 

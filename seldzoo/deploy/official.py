@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seldzoo import limits, registry
 from seldzoo.arrays import Array
-from seldzoo.audio import AudioFile
-from seldzoo.errors import UserError
+from seldzoo.core import limits, registry
+from seldzoo.core.errors import UserError
+from seldzoo.core.progress import track
 from seldzoo.events.classes import STARSS
-from seldzoo.files import AUDIO_SUFFIXES, find
+from seldzoo.io.audio import AudioFile
+from seldzoo.io.files import AUDIO_SUFFIXES, find
 from seldzoo.models import Network
-from seldzoo.progress import track
 from seldzoo.task import Task
 
 _SCALAR = np.float64(0).__reduce__()[0]

@@ -4,13 +4,13 @@ import numpy as np
 import soxr
 import torch
 
-from seldzoo import limits
 from seldzoo.arrays import ArraySpec
 from seldzoo.arrays.checks import check_recording
 from seldzoo.arrays.symmetry import heard_by
-from seldzoo.audio import Samples
+from seldzoo.core import limits
 from seldzoo.events import Events, count_frames
 from seldzoo.events.tracking import Tracker
+from seldzoo.io.audio import Samples
 from seldzoo.models import Model, Window
 from seldzoo.models.windows import audible
 

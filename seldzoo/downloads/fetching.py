@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
+from seldzoo.core.errors import UserError, import_extra
+from seldzoo.core.progress import log, track
 from seldzoo.downloads.releases import Archive, Release
-from seldzoo.errors import UserError, import_extra
-from seldzoo.files import atomic
-from seldzoo.progress import log, track
+from seldzoo.io.files import atomic
 
 ZENODO = "https://zenodo.org"
 BLOCK = 2**20

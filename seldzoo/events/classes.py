@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seldzoo.errors import UserError, suggest
+from seldzoo.core.errors import UserError, suggest
 
 
 def _names(text: str) -> tuple[str, ...]:

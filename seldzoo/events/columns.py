@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from seldzoo import limits
-from seldzoo.errors import UserError
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError
 from seldzoo.events.classes import canonical
 from seldzoo.events.sheet import Sheet
 from seldzoo.events.table import COLUMNS, Events

@@ -5,12 +5,12 @@ from pathlib import PurePath
 
 import numpy as np
 
+from seldzoo.core.geometry import great_circle, to_vectors, wrap
 from seldzoo.events.classes import URBAN_IDS, canonical
 from seldzoo.events.columns import checked, column_names
 from seldzoo.events.dialects import EARLY_FRAME_S
 from seldzoo.events.sheet import Sheet, to_number
 from seldzoo.events.table import Events
-from seldzoo.geometry import great_circle, to_vectors, wrap
 
 SOURCE_COLUMN = "sound_event_recording"
 

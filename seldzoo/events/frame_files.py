@@ -5,8 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from seldzoo import limits
-from seldzoo.errors import UserError, suggest
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError, suggest
+from seldzoo.core.geometry import to_angles
 from seldzoo.events.columns import check_header, check_places, unit_of
 from seldzoo.events.dialects import (
     DIALECTS,
@@ -16,7 +17,6 @@ from seldzoo.events.dialects import (
 )
 from seldzoo.events.sheet import Sheet
 from seldzoo.events.table import COLUMNS, Events
-from seldzoo.geometry import to_angles
 
 
 def dialect_named(name: str, option: str) -> Dialect:

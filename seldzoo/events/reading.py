@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seldzoo.errors import UserError, suggest
+from seldzoo.core.errors import UserError, suggest
+from seldzoo.core.geometry import to_angles
 from seldzoo.events.classes import canonical, class_numbers
 from seldzoo.events.columns import check_header, checked, column_names, is_header, unit_of
 from seldzoo.events.dialects import (
@@ -22,8 +23,7 @@ from seldzoo.events.event_lists import (
 from seldzoo.events.frame_files import dialect_named, read_frames
 from seldzoo.events.sheet import UNKNOWN_CELLS, Sheet, parse_sheet
 from seldzoo.events.table import COLUMNS, Events
-from seldzoo.files import PathLike, read_text
-from seldzoo.geometry import to_angles
+from seldzoo.io.files import PathLike, read_text
 
 
 def read_events(

@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from seldzoo import limits
-from seldzoo.errors import UserError
-from seldzoo.geometry import wrap
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError
+from seldzoo.core.geometry import wrap
 
 COMPASS = {"front": 0.0, "left": 90.0, "back": 180.0, "right": 270.0}
 

@@ -10,7 +10,7 @@ from typing import NoReturn
 import numpy as np
 from pydantic_core import from_json
 
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 
 SEPARATORS = ";\t|, "
 MAX_TITLE_LINES = 30

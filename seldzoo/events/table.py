@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from seldzoo import limits
-from seldzoo.errors import UserError
-from seldzoo.files import PathLike
-from seldzoo.geometry import to_angles, to_vectors
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError
+from seldzoo.core.geometry import to_angles, to_vectors
+from seldzoo.io.files import PathLike
 
 COLUMNS = (
     "start",

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seldzoo.core.geometry import to_angles
 from seldzoo.events.table import Events
-from seldzoo.geometry import to_angles
 
 SAME_SOURCE = np.cos(np.radians(30))  # how far a source may seem to jump between frames
 SMOOTHING = 0.3  # the weight of a new frame in a source's running direction

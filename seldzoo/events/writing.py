@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seldzoo.errors import UserError, suggest
+from seldzoo.core.errors import UserError, suggest
+from seldzoo.core.geometry import fold_to_front
 from seldzoo.events.classes import known_class_numbers
 from seldzoo.events.dialects import DIALECTS, SUBMISSIONS, Dialect, frame_length_s
 from seldzoo.events.table import COLUMNS, TEXT_COLUMNS, Events
-from seldzoo.files import PathLike, write_text
-from seldzoo.geometry import fold_to_front
+from seldzoo.io.files import PathLike, write_text
 
 FORMATS = ("events", "audacity", "event-list", *SUBMISSIONS, *DIALECTS)
 DECIMALS = {"start": 7, "end": 7, "azimuth": 4, "elevation": 4, "distance": 4, "confidence": 3}

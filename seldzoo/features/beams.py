@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from seldzoo.arrays.symmetry import ambiguity
+from seldzoo.core.geometry import sphere_grid
 from seldzoo.features.directional import (
     HISTORY,
     SILENT,
@@ -18,7 +19,6 @@ from seldzoo.features.directional import (
     whiten,
 )
 from seldzoo.features.spectra import SpectraByBin, mel_averages, powers_of_two, whole_frames
-from seldzoo.geometry import sphere_grid
 from seldzoo.task import Task
 
 HOP_S = 0.02

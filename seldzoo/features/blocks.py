@@ -10,11 +10,11 @@ from torch import Tensor
 
 from seldzoo.arrays.pairs import facing_pairs, largest_delay_s, leading_phase
 from seldzoo.arrays.symmetry import ambiguity, to_ambix
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
+from seldzoo.core.geometry import to_vectors
 from seldzoo.features.augmentation import smooth_curves
 from seldzoo.features.base import Bands, Features, FeatureShape, Seconds
 from seldzoo.features.spectra import ShortTimeSpectra, cross, lag_basis, mel_filters, power
-from seldzoo.geometry import to_vectors
 from seldzoo.task import Task
 
 # Added noise: its lowest band's log power (a loud sound has 1), and its fall to the highest.

@@ -10,7 +10,8 @@ from pydantic import Field, PositiveFloat
 from torch import Tensor
 
 from seldzoo.arrays.symmetry import to_ambix
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
+from seldzoo.core.geometry import SPEED_OF_SOUND
 from seldzoo.features.base import Bands, Features, FeatureShape, Seconds
 from seldzoo.features.spectra import (
     ShortTimeSpectra,
@@ -20,7 +21,6 @@ from seldzoo.features.spectra import (
     mel_filters,
     power,
 )
-from seldzoo.geometry import SPEED_OF_SOUND
 from seldzoo.task import Task
 
 DYNAMIC_RANGE_DB = 80

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchaudio.functional import melscale_fbanks
 
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 
 MOST_LAG_WEIGHTS = 2**26
 VALUES_AT_ONCE = 2**18  # on a CPU, pieces of this size stay in its cache

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from seldzoo.arrays import Array
 from seldzoo.arrays.symmetry import ambiguity
+from seldzoo.core.geometry import sphere_grid
 from seldzoo.features.base import Bands, Seconds
 from seldzoo.features.directional import (
     HISTORY,
@@ -19,7 +20,6 @@ from seldzoo.features.directional import (
     whiten,
 )
 from seldzoo.features.spectra import SpectraByBin, mel_averages
-from seldzoo.geometry import sphere_grid
 from seldzoo.task import Task
 
 LOADING = 0.003

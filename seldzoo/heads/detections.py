@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from seldzoo.arrays.symmetry import ambiguity
+from seldzoo.core.geometry import to_angles
 from seldzoo.events import Events
-from seldzoo.geometry import to_angles
 from seldzoo.task import Task
 
 SAME_PLACE = 0.94  # the cosine of 20 degrees

@@ -8,8 +8,8 @@ from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seldzoo.config import Share
-from seldzoo.errors import UserError
+from seldzoo.core.config import Share
+from seldzoo.core.errors import UserError
 from seldzoo.heads.base import Head, HeadInputs, LabelLinear
 from seldzoo.heads.detections import SAME_PLACE, Detections
 from seldzoo.heads.mean_shift import Cloud

@@ -7,9 +7,9 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from seldzoo import config, registry
 from seldzoo.arrays import Array
-from seldzoo.errors import UserError
+from seldzoo.core import config, registry
+from seldzoo.core.errors import UserError
 from seldzoo.features import Features
 from seldzoo.heads.detections import SAME_PLACE, Detections
 from seldzoo.models.network import Network

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from seldzoo import config, startup
+from seldzoo import startup
+from seldzoo.core import config
 from seldzoo.recipe import Recipe
 from seldzoo.task import Task
 

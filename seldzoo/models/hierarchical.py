@@ -9,9 +9,9 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from seldzoo import config, registry
 from seldzoo.batches import Batch
-from seldzoo.errors import UserError
+from seldzoo.core import config, registry
+from seldzoo.core.errors import UserError
 from seldzoo.events.classes import SOMETHING_ELSE
 from seldzoo.features.spectra import whole_frames
 from seldzoo.heads import Detections

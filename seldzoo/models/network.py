@@ -11,20 +11,20 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn import functional
 
-from seldzoo import config, registry
 from seldzoo.arrays import Array
-from seldzoo.audio import Audio
 from seldzoo.backbones import Backbone
 from seldzoo.backbones.base import to_label_frames
 from seldzoo.batches import Batch
-from seldzoo.errors import UserError
+from seldzoo.core import config, registry
+from seldzoo.core.errors import UserError
 from seldzoo.events import Events, count_frames
 from seldzoo.features import Features
 from seldzoo.features.augmentation import augment, random_spans
 from seldzoo.features.base import Standardise
 from seldzoo.features.spectra import whole_frames
-from seldzoo.files import digest, source_digest
 from seldzoo.heads import Detections, Head, HeadInputs, Targets
+from seldzoo.io.audio import Audio
+from seldzoo.io.files import digest, source_digest
 from seldzoo.models.base import Model
 from seldzoo.models.mixing import mixed
 from seldzoo.models.swapping import detect_with_swaps

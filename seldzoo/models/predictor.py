@@ -11,17 +11,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from seldzoo import limits
 from seldzoo.arrays import Array, ArraySpec, load_array
 from seldzoo.arrays.checks import check_recording
 from seldzoo.arrays.symmetry import heard_by
-from seldzoo.audio import Audio, AudioFile, Samples
 from seldzoo.batches import Batch
-from seldzoo.errors import UserError
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError
 from seldzoo.events import Events
 from seldzoo.events.tracking import Tracker
-from seldzoo.files import PathLike
 from seldzoo.heads import Detections
+from seldzoo.io.audio import Audio, AudioFile, Samples
+from seldzoo.io.files import PathLike
 from seldzoo.models.threads import side_by_side
 from seldzoo.models.windows import (
     Window,

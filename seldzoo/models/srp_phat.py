@@ -11,10 +11,10 @@ from torch.nn import functional
 
 from seldzoo.arrays import Array
 from seldzoo.arrays.symmetry import ambiguity
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
+from seldzoo.core.geometry import sphere_grid
 from seldzoo.events import count_frames
 from seldzoo.features.spectra import ShortTimeSpectra, power, whole_frames
-from seldzoo.geometry import sphere_grid
 from seldzoo.heads import Detections
 from seldzoo.models.base import Model
 from seldzoo.models.windows import Window

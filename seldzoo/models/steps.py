@@ -9,10 +9,10 @@ import torch
 from lightning import LightningModule
 from torch import Tensor
 
-from seldzoo import config, registry
 from seldzoo.arrays.symmetry import folded
 from seldzoo.batches import Batch, Recording
-from seldzoo.errors import UserError, suggest
+from seldzoo.core import config, registry
+from seldzoo.core.errors import UserError, suggest
 from seldzoo.events import Events
 from seldzoo.metrics import EventMetric
 from seldzoo.models.optimisation import learning_rate, make_optimizer, progress

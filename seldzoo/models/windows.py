@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from seldzoo.audio import Audio
 from seldzoo.heads import Detections
+from seldzoo.io.audio import Audio
 
 SECONDS_AT_ONCE = {"cpu": 60, "cuda": 600}
 

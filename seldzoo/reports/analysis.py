@@ -8,10 +8,10 @@ import numpy as np
 
 from seldzoo.arrays import Array
 from seldzoo.arrays.symmetry import folded
-from seldzoo.audio import Audio, Fitted
 from seldzoo.batches import Recording
+from seldzoo.core.geometry import angle_between, to_angles
 from seldzoo.events import Events
-from seldzoo.geometry import angle_between, to_angles
+from seldzoo.io.audio import Audio, Fitted
 from seldzoo.models import Model
 from seldzoo.scoring import EDITIONS
 from seldzoo.scoring.blocks import BlockScorer

@@ -9,8 +9,8 @@ from typing import Any
 
 import wandb
 
-from seldzoo.errors import UserError
-from seldzoo.files import read_text, write_text
+from seldzoo.core.errors import UserError
+from seldzoo.io.files import read_text, write_text
 from seldzoo.reports.summary import LISTENING_RATE, Summary
 
 

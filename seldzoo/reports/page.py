@@ -7,7 +7,7 @@ from pathlib import Path
 
 import soundfile
 
-from seldzoo.files import write_text
+from seldzoo.io.files import write_text
 from seldzoo.reports.plots import to_png
 from seldzoo.reports.summary import LISTENING_RATE, Summary
 from seldzoo.reports.tables import Grid

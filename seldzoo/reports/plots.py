@@ -13,10 +13,10 @@ from matplotlib.lines import Line2D
 
 from seldzoo.arrays import Array
 from seldzoo.arrays.symmetry import ambiguity
-from seldzoo.audio import Audio
+from seldzoo.core.geometry import wrap
 from seldzoo.events import Events
-from seldzoo.files import PathLike, write_bytes
-from seldzoo.geometry import wrap
+from seldzoo.io.audio import Audio
+from seldzoo.io.files import PathLike, write_bytes
 
 MOST_COLUMNS = 1200
 REFERENCE_GREY, IGNORED_GREY = "0.8", "0.94"

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from seldzoo.arrays.symmetry import folded
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
+from seldzoo.core.progress import log
 from seldzoo.events import Events, read_events
-from seldzoo.progress import log
-from seldzoo.splits import listed_classes
+from seldzoo.io.splits import listed_classes
 from seldzoo.task import Task
 
 

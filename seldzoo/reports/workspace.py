@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from seldzoo.errors import import_extra
+from seldzoo.core.errors import import_extra
 
 STAGES = {"Training": "", "Stage one": "detector/", "Stage two": "localizer/"}
 FIGURES = ("confusion", "precision_and_recall", "error_by_direction")

@@ -5,7 +5,7 @@ from scipy import fft
 
 from seldzoo.arrays import Array
 from seldzoo.arrays.base import free_field
-from seldzoo.geometry import SPEED_OF_SOUND, sphere_grid
+from seldzoo.core.geometry import SPEED_OF_SOUND, sphere_grid
 from seldzoo.scenes.rooms import Place, Room
 
 GRID = sphere_grid(800)  # reflections arrive from the nearest of these, some 5 degrees off at worst

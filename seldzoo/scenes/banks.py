@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from seldzoo.audio import AudioFile
-from seldzoo.errors import UserError
-from seldzoo.files import AUDIO_SUFFIXES, digest, find
-from seldzoo.splits import FOLDER_NAMES, SPLITS, fill_splits, split_of
+from seldzoo.core.errors import UserError
+from seldzoo.io.audio import AudioFile
+from seldzoo.io.files import AUDIO_SUFFIXES, digest, find
+from seldzoo.io.splits import FOLDER_NAMES, SPLITS, fill_splits, split_of
 
 EMBEDDED = Path(__file__).with_name("bank")
 PIECE_S = 30  # long files are decoded a piece at a time

@@ -7,8 +7,8 @@ import numpy as np
 import soxr
 from numpy.random import Generator
 
+from seldzoo.core.geometry import to_vectors
 from seldzoo.events.classes import canonical
-from seldzoo.geometry import to_vectors
 from seldzoo.scenes.banks import Clip
 from seldzoo.scenes.rooms import Outdoors, Place, Room
 from seldzoo.scenes.settings import Range, SceneSettings

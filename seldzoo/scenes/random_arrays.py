@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from seldzoo.arrays import Array, Microphones, load_array
 from seldzoo.arrays.base import free_field
-from seldzoo.geometry import to_vectors
+from seldzoo.core.geometry import to_vectors
 
 MICROPHONE_COUNTS = (3, 4, 4, 4, 4, 5, 6, 6, 7, 8, 12)
 

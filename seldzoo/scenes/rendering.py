@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from seldzoo import limits
 from seldzoo.arrays import Array
-from seldzoo.errors import UserError, suggest
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError, suggest
+from seldzoo.core.geometry import to_angles
 from seldzoo.events import Events
-from seldzoo.files import digest, source_digest
-from seldzoo.geometry import to_angles
+from seldzoo.io.files import digest, source_digest
+from seldzoo.io.splits import SPLITS
 from seldzoo.scenes.acoustics import Acoustics
 from seldzoo.scenes.banks import SoundBank
 from seldzoo.scenes.layouts import FRAME_S, Planner, Source, audible, draw_place
 from seldzoo.scenes.settings import SceneSettings
-from seldzoo.splits import SPLITS
 
 MASKED_DB = 15  # a sound this far below the noise is not labelled
 NOISE_DIRECTIONS = (5, 13)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seldzoo.geometry import SPEED_OF_SOUND
+from seldzoo.core.geometry import SPEED_OF_SOUND
 
 REFLECTIONS = 64  # traced one by one; later ones are dense enough to be a diffuse tail
 IMAGES = np.array([*itertools.product(range(-3, 4), range(-3, 4), range(-7, 8))])

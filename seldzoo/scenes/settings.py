@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from seldzoo.config import Share
-from seldzoo.errors import UserError
+from seldzoo.core.config import Share
+from seldzoo.core.errors import UserError
 
 Range = tuple[float, float]
 BOUNDS = {

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from seldzoo.arrays.loading import array_file_text
 from seldzoo.arrays.symmetry import folded
-from seldzoo.audio import write_audio
-from seldzoo.errors import UserError
-from seldzoo.files import write_text
-from seldzoo.progress import in_parallel, log
+from seldzoo.core.errors import UserError
+from seldzoo.core.progress import in_parallel, log
+from seldzoo.io.audio import write_audio
+from seldzoo.io.files import write_text
+from seldzoo.io.splits import ARRAY_FILE, CLASSES_FILE, HELD_OUT_SHARE
 from seldzoo.scenes.rendering import Simulator
-from seldzoo.splits import ARRAY_FILE, CLASSES_FILE, HELD_OUT_SHARE
 
 SCENES_A_ROOM = 10  # DCASE's names have a room, by which validation sets are held out
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seldzoo import limits
-from seldzoo.errors import UserError
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError
 from seldzoo.events import Events, count_frames
 from seldzoo.scoring.results import Figures, Scores, defined_mean, ratio
 from seldzoo.scoring.scorers import Scorer

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
+from seldzoo.core.geometry import angle_between
 from seldzoo.events import Events
-from seldzoo.geometry import angle_between
 from seldzoo.scoring.editions import Edition
 from seldzoo.scoring.matching import group, match
 from seldzoo.scoring.rows import Rows, scored_frames, to_rows

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from seldzoo.errors import UserError, suggest
+from seldzoo.core.errors import UserError, suggest
 from seldzoo.events.classes import NIGENS_2020, NIGENS_2021, OFFICE, STARSS
 from seldzoo.events.dialects import EARLY_FRAME_S
 

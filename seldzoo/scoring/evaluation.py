@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 from seldzoo.events import Events
 from seldzoo.events.classes import known_class_numbers
-from seldzoo.files import PathLike
+from seldzoo.io.files import PathLike
+from seldzoo.io.splits import ARRAY_FILE, file_near
 from seldzoo.scoring.blocks import BlockScorer
 from seldzoo.scoring.counting import check_paired
 from seldzoo.scoring.editions import FRAMES, edition_named
@@ -18,7 +19,6 @@ from seldzoo.scoring.folders import LabelFiles, add_durations, label_files, pair
 from seldzoo.scoring.implied import Contents, class_names, implied_task
 from seldzoo.scoring.results import Scores
 from seldzoo.scoring.scorers import EditionScorer, Scorer
-from seldzoo.splits import ARRAY_FILE, file_near
 
 if TYPE_CHECKING:
     from seldzoo.arrays import ArraySpec

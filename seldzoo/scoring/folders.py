@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
+from seldzoo.core.progress import log
 from seldzoo.events import Events, read_events
-from seldzoo.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, by_name, find, name_of
-from seldzoo.progress import log
+from seldzoo.io.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, by_name, find, name_of
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def pair_files(reference: Path, predicted: Path) -> tuple[list[Path], list[Path]
 
 def add_durations(paths: Sequence[Path], tables: Sequence[Events]) -> None:
     """Take each recording's length from the audio file beside its labels, if there is one."""
-    from seldzoo.audio import AudioFile
+    from seldzoo.io.audio import AudioFile
 
     audio = {
         each.with_suffix(""): each

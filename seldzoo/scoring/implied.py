@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seldzoo import limits
-from seldzoo.errors import UserError
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError
 from seldzoo.events import Events, Sectors
 from seldzoo.events.classes import SOMETHING_ELSE, canonical
 from seldzoo.scoring.editions import Edition

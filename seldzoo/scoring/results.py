@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 
 Figures = dict[str, np.ndarray]
 

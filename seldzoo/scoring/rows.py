@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seldzoo.core.geometry import fold_to_front, to_vectors
 from seldzoo.events import Events, count_frames
 from seldzoo.events.classes import known_class_numbers
 from seldzoo.events.table import expand, frame_spans
-from seldzoo.geometry import fold_to_front, to_vectors
 from seldzoo.scoring.editions import Edition
 
 GRID_AZIMUTHS, GRID_ELEVATIONS = (-180, 170), (-40, 40)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 from seldzoo.events import Events
 from seldzoo.scoring.counting import FIELDS, count
 from seldzoo.scoring.editions import Edition

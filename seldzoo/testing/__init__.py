@@ -1,7 +1,7 @@
 """The contract of every kind of part, as checks that plugin authors run."""
 
-from seldzoo import registry
-from seldzoo.errors import UserError, suggest
+from seldzoo.core import registry
+from seldzoo.core.errors import UserError, suggest
 from seldzoo.testing import networks, sources
 from seldzoo.testing.contract import ContractError
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 
-from seldzoo import config, registry
 from seldzoo.backbones import Backbone
 from seldzoo.batches import Batch
+from seldzoo.core import config, registry
+from seldzoo.core.errors import UserError
 from seldzoo.deploy.checkpoint import save_model
 from seldzoo.deploy.loading import load
-from seldzoo.errors import UserError
 from seldzoo.events import Events
 from seldzoo.features import Features, FeatureShape
 from seldzoo.heads import Detections, Head

@@ -4,14 +4,14 @@ import itertools
 
 import numpy as np
 
-from seldzoo import config, registry
 from seldzoo.arrays import Array, load_array
 from seldzoo.arrays.microphones import LARGEST_RADIUS_M
+from seldzoo.core import config, registry
+from seldzoo.core.geometry import SPEED_OF_SOUND, sphere_grid, to_angles
 from seldzoo.data import Data
 from seldzoo.events import Events
-from seldzoo.geometry import SPEED_OF_SOUND, sphere_grid, to_angles
+from seldzoo.io.splits import SPLITS
 from seldzoo.metrics import EventMetric
-from seldzoo.splits import SPLITS
 from seldzoo.task import Task
 from seldzoo.testing.contract import require, require_kind
 

@@ -4,16 +4,16 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from seldzoo import config, registry
 from seldzoo.arrays.symmetry import conversion
+from seldzoo.core import config, registry
+from seldzoo.core.errors import UserError, suggest
+from seldzoo.core.progress import log
 from seldzoo.data import Data
 from seldzoo.deploy.loading import load
 from seldzoo.deploy.transfer import transfer
-from seldzoo.errors import UserError, suggest
 from seldzoo.events.classes import canonical
-from seldzoo.files import PathLike
+from seldzoo.io.files import PathLike
 from seldzoo.models import Model
-from seldzoo.progress import log
 from seldzoo.scoring import EDITIONS
 from seldzoo.task import CONTINUOUS, Task
 

@@ -10,9 +10,9 @@ import torch
 from lightning import Callback, Trainer
 from rich.progress import Progress
 
-from seldzoo.errors import UserError
-from seldzoo.files import digest
-from seldzoo.progress import console, log, shows_bars
+from seldzoo.core.errors import UserError
+from seldzoo.core.progress import console, log, shows_bars
+from seldzoo.io.files import digest
 
 Row = dict[str, Any]
 

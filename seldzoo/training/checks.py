@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from seldzoo.arrays.checks import check_recording
+from seldzoo.core.errors import UserError, concerning
+from seldzoo.core.progress import log
 from seldzoo.data import Data
 from seldzoo.deploy.checkpoint import Checkpoint
-from seldzoo.errors import UserError, concerning
-from seldzoo.progress import log
 from seldzoo.task import Task
 
 

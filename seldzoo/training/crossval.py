@@ -5,10 +5,10 @@ import functools
 import operator
 from pathlib import Path
 
+from seldzoo.core.errors import UserError
+from seldzoo.core.progress import log
 from seldzoo.data.base import FOLD_COUNT
-from seldzoo.errors import UserError
-from seldzoo.files import PathLike
-from seldzoo.progress import log
+from seldzoo.io.files import PathLike
 from seldzoo.scoring import Scores
 from seldzoo.training.folder import claimed, write_config, write_metrics
 from seldzoo.training.outlets import Outlets

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from seldzoo.core.progress import log
 from seldzoo.data import Data
 from seldzoo.models import Model
-from seldzoo.progress import log
 from seldzoo.scoring import Scores
 from seldzoo.scoring.scorers import Scorer
 from seldzoo.training.checks import unscored_labels

@@ -15,9 +15,9 @@ import filelock
 import yaml
 from lightning.pytorch.utilities import rank_zero_only
 
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 from seldzoo.events.writing import as_text
-from seldzoo.files import PathLike, write_text
+from seldzoo.io.files import PathLike, write_text
 from seldzoo.scoring.results import jsonable
 
 CONFIG_FILE = "config.yaml"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from seldzoo.batches import Recording
 from seldzoo.deploy.checkpoint import MODEL_FILE
-from seldzoo.files import read_text
+from seldzoo.io.files import read_text
 from seldzoo.models import Model
 from seldzoo.scoring import Scores
 from seldzoo.training.callbacks import Row

@@ -7,14 +7,14 @@ from typing import Any
 import torch
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from seldzoo import config, registry
+from seldzoo.core import config, registry
+from seldzoo.core.errors import UserError
+from seldzoo.core.progress import log
 from seldzoo.data import Data
 from seldzoo.deploy.checkpoint import MODEL_FILE, save_model
-from seldzoo.errors import UserError
-from seldzoo.files import PathLike
+from seldzoo.io.files import PathLike
 from seldzoo.memory import keep_freed_memory
 from seldzoo.models import Model
-from seldzoo.progress import log
 from seldzoo.scoring import Scores
 from seldzoo.training.assembly import make_model
 from seldzoo.training.callbacks import EpochBar, Phase, Row

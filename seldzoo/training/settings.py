@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import NonNegativeInt
 from pydantic_core import to_jsonable_python
 
-from seldzoo import config
-from seldzoo.errors import UserError, suggest
-from seldzoo.files import PathLike, read_yaml
+from seldzoo.core import config
+from seldzoo.core.errors import UserError, suggest
+from seldzoo.io.files import PathLike, read_yaml
 from seldzoo.training.assembly import task_flags
 from seldzoo.training.folder import CONFIG_FILE
 from seldzoo.training.trainer import trainer_options

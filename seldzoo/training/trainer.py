@@ -18,9 +18,9 @@ from lightning.pytorch.plugins.environments import SLURMEnvironment
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.utilities.exceptions import MisconfigurationException, SIGTERMException
 
-from seldzoo import config
-from seldzoo.errors import UserError, suggest
-from seldzoo.files import cache_path, write_bytes
+from seldzoo.core import config
+from seldzoo.core.errors import UserError, suggest
+from seldzoo.io.files import cache_path, write_bytes
 
 OURS = ("enable_checkpointing", "plugins", "default_root_dir", "barebones")
 NUMBERS = ("max_epochs", "min_epochs", "max_steps", "min_steps", "num_nodes")

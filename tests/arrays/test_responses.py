@@ -7,7 +7,7 @@ from scipy import special
 from seldzoo import UserError, load_array, registry
 from seldzoo.arrays import scattering
 from seldzoo.arrays.box import Box, grid_panels
-from seldzoo.geometry import sphere_grid
+from seldzoo.core.geometry import sphere_grid
 
 # Channel 0 over channel 2, as (dB, microseconds earlier), from an independent converged solve.
 PHONE = {

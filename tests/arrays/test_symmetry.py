@@ -10,7 +10,7 @@ from seldzoo.arrays.checks import ENERGY_RATIOS, check_recording, energy_ratio, 
 from seldzoo.arrays.loading import array_file_text
 from seldzoo.arrays.pairs import facing_pairs, largest_delay_s
 from seldzoo.arrays.symmetry import ambiguity, conversion, swaps
-from seldzoo.audio import AudioFile, Samples
+from seldzoo.io.audio import AudioFile, Samples
 
 NAMED = sorted(set(built_in.names("arrays")) - {"microphones", "measured"})
 

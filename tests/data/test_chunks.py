@@ -6,9 +6,9 @@ import torch
 from physics import ambix, degrees_apart, delay_direction, intensity_direction, noise, plane_wave
 
 from seldzoo import Events, Task, load_array, registry
-from seldzoo.audio import Samples
 from seldzoo.batches import Recording
 from seldzoo.data.chunks import Chunks, ChunkSampler
+from seldzoo.io.audio import Samples
 from seldzoo.recipe import Demand, Recipe
 
 TETRAHEDRON = {

@@ -10,7 +10,7 @@ from physics import ambix, noise
 
 import seldzoo
 from seldzoo import registry
-from seldzoo.splits import SPLITS
+from seldzoo.io.splits import SPLITS
 
 LIST = "sound_event_recording,start_time,end_time,ele,azi"
 FRAMES = "".join(f"{frame},1,0,30,10{{0}}\n" for frame in range(2, 8))

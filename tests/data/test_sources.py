@@ -9,7 +9,7 @@ from physics import ambix, noise
 
 from seldzoo import Task, UserError, fit, load, registry
 from seldzoo.deploy.checkpoint import save_model
-from seldzoo.splits import SPLITS
+from seldzoo.io.splits import SPLITS
 from seldzoo.training.assembly import make_model
 
 

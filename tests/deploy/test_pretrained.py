@@ -10,9 +10,10 @@ import soundfile
 from physics import degrees_apart, plane_wave, unit
 
 import seldzoo
-from seldzoo import config, registry
+from seldzoo import registry
 from seldzoo.arrays.symmetry import folded
-from seldzoo.files import read_yaml
+from seldzoo.core import config
+from seldzoo.io.files import read_yaml
 from seldzoo.scenes import SceneSettings, Simulator, SoundBank
 from seldzoo.scenes.banks import EMBEDDED
 

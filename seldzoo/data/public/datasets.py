@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from seldzoo.audio import Audio, AudioFile, Fitted
+from seldzoo.core.errors import UserError
 from seldzoo.data.public.reader import EVALUATION, Clip, PublicDataset
-from seldzoo.errors import UserError
 from seldzoo.events import read_events
 from seldzoo.events.classes import NIGENS_2020, NIGENS_2021, OFFICE, STARSS, URBAN
 from seldzoo.events.dialects import EARLY_FRAME_S
-from seldzoo.splits import shuffled
+from seldzoo.io.audio import Audio, AudioFile, Fitted
+from seldzoo.io.splits import shuffled
 
 
 class Tut2018(PublicDataset):

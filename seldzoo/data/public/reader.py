@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from seldzoo import config
 from seldzoo.arrays import ArraySpec, load_array
-from seldzoo.audio import Audio, AudioFile
 from seldzoo.batches import Recording
+from seldzoo.core import config
+from seldzoo.core.errors import UserError
 from seldzoo.data.base import Data
-from seldzoo.errors import UserError
 from seldzoo.events import read_events
-from seldzoo.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, find
-from seldzoo.splits import ARRAY_FILE, HELD_OUT_SHARE, listed_classes, shuffled
+from seldzoo.io.audio import Audio, AudioFile
+from seldzoo.io.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, find
+from seldzoo.io.splits import ARRAY_FILE, HELD_OUT_SHARE, listed_classes, shuffled
 
 EVALUATION = 0  # the fold of the evaluation clips, which have none in their names
 Folds = tuple[Sequence[int], Sequence[int], Sequence[int]]  # training, validation and test

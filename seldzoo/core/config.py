@@ -17,8 +17,8 @@ import pydantic
 import yaml
 from pydantic_core import to_jsonable_python
 
-from seldzoo import registry
-from seldzoo.errors import UserError, suggest
+from seldzoo.core import registry
+from seldzoo.core.errors import UserError, suggest
 
 Tree = dict[str, Any]
 Spec = str | Tree

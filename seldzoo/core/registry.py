@@ -8,7 +8,7 @@ from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any
 
-from seldzoo.errors import UserError, suggest
+from seldzoo.core.errors import UserError, suggest
 
 
 @cache
@@ -92,7 +92,7 @@ class Registry:
 
     def create(self, spec: str | dict[str, Any], /, **arguments: Any) -> Any:
         """Build a part from its name or its `{name, option, ...}` tree, with checked options."""
-        from seldzoo import config
+        from seldzoo.core import config
 
         return config.build(self.kind, spec, **arguments)
 

@@ -15,8 +15,8 @@ from typing import Any
 import platformdirs
 import yaml
 
-from seldzoo import limits
-from seldzoo.errors import UserError
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError
 
 PathLike = str | os.PathLike[str]
 AUDIO_SUFFIXES = frozenset(

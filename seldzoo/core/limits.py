@@ -1,6 +1,6 @@
 """Sizes beyond which input is refused at once. Each lies well above real use."""
 
-from seldzoo.errors import UserError
+from seldzoo.core.errors import UserError
 
 CHANNELS = 128
 CLASSES = 1000

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from seldzoo.files import read_text
+from seldzoo.io.files import read_text
 
 ARRAY_FILE = "array.yaml"
 CLASSES_FILE = "classes.txt"

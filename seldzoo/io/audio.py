@@ -11,10 +11,10 @@ import numpy as np
 import soundfile
 import soxr
 
-from seldzoo import limits
-from seldzoo.errors import UserError, concerning
-from seldzoo.files import PathLike, digest, file_digest, write_bytes
-from seldzoo.truncation import is_truncated
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError, concerning
+from seldzoo.io.files import PathLike, digest, file_digest, write_bytes
+from seldzoo.io.truncation import is_truncated
 
 RESAMPLING_MARGIN_S = 0.05  # longer than soxr's filter, so that pieces join seamlessly
 

@@ -1,0 +1,1 @@
+"""What every part stands on: the registry, options, directions, limits and errors."""

@@ -1,0 +1,1 @@
+"""Files: audio, folders of recordings, safe writes and the cache."""
