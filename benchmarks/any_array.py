@@ -22,7 +22,7 @@ from common import command, measured, print_header, print_row
 
 import seldzoo
 from seldzoo.core.geometry import angle_between, to_vectors, wrap
-from seldzoo.io.audio import AudioFile
+from seldzoo.io.audio_files import AudioFile
 
 NEAR_DEG, FEWEST_FRAMES = 10, 5
 

@@ -18,7 +18,7 @@ from official import WEIGHTS, Official
 
 import seldzoo
 from seldzoo.events.classes import STARSS
-from seldzoo.io.audio import AudioFile
+from seldzoo.io.audio_files import AudioFile
 
 EPOCHS = 4
 

@@ -21,6 +21,7 @@ class Recording:
     events: Events
     array: Array
     group: str = ""
+    is_trusted: bool = False  # True spares it the checks that it suits its array
     is_scored: bool = True  # False for a filler that keeps processes in step
     scratch: Path | None = None  # where a short-lived recording's features go, instead of the cache
 

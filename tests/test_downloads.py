@@ -1,5 +1,6 @@
 import hashlib
 import io
+import json
 import random
 import threading
 import zipfile
@@ -93,3 +94,18 @@ def test_a_wrong_archive_is_refused(server, capsys, name, content, message):
     assert server.download() == 2
     assert message in capsys.readouterr().err
     assert not [*Path().glob("data/foa_dev/*"), *Path().glob("escaped.csv")]
+
+
+def test_a_record_is_listed_and_an_edited_file_is_not_replaced(server, monkeypatch, capsys):
+    listed = [
+        {"key": name, "checksum": f"md5:{hashlib.md5(content).hexdigest()}"}
+        for name, content in server.files.items()
+    ]
+    server.files["/api/records/7"] = json.dumps({"files": listed[::-1]}).encode()
+    monkeypatch.setitem(RELEASES, "mini", Release("MIT", listed_in=7))
+    Path("data/metadata").mkdir(parents=True)
+    Path("data/metadata/a.csv").write_text("edited")
+    assert server.download() == 2
+    assert "a.csv: it differs" in capsys.readouterr().err
+    assert Path("data/metadata/a.csv").read_text() == "edited"
+    assert Path("data/foa_dev/a.wav").read_bytes() == AUDIO

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from seldzoo.core import limits
 from seldzoo.core.config import Configured
 from seldzoo.core.errors import UserError
-from seldzoo.core.geometry import SPEED_OF_SOUND, to_vectors
+from seldzoo.core.geometry import SPEED_OF_SOUND, sphere_grid, to_vectors
 from seldzoo.io.audio import Audio
 from seldzoo.io.files import digest
 
@@ -23,6 +23,8 @@ class Array(metaclass=Configured):
         positions: Metres (channel, xyz), or None if the channels are coincident or unknown.
         channel_map: Where each microphone is in a recording, if not in order from 0.
         recorded_channels: How many channels the device's recordings have, if that is fixed.
+        facing: A vector to the side that sounds are taken to come from, where the array cannot
+            tell two sides apart. By default up, or else the front.
     """
 
     kind = "arrays"
@@ -31,6 +33,7 @@ class Array(metaclass=Configured):
     positions: np.ndarray | None = None
     channel_map: tuple[int, ...] | None = None
     recorded_channels: int | None = None
+    facing: np.ndarray | None = None
 
     @abstractmethod
     def steer(self, vectors: np.ndarray, frequencies_hz: np.ndarray) -> np.ndarray:
@@ -54,7 +57,12 @@ class Array(metaclass=Configured):
 
     @cached_property
     def key(self) -> str:
-        return digest(type(self).__qualname__, self.spec)
+        """Differs whenever the response does."""
+        if type(self).__module__.startswith("seldzoo."):
+            return digest(type(self).__qualname__, self.spec)
+        # A plugin's geometry may change while its options stay the same.
+        gains = self.steer(sphere_grid(12), np.array([300.0, 1700.0, 6100.0]))
+        return digest(type(self).__qualname__, self.spec, (gains.round(6) + 0).tolist())
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Array) and self.key == other.key
@@ -125,6 +133,10 @@ class Turned(Array):
         self.channel_map, self.recorded_channels = array.channel_map, array.recorded_channels
         if array.positions is not None:
             self.positions = array.positions @ self.rotation.T
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.array.key, self.spec)
 
     @property
     def reach_s(self) -> float:

@@ -11,7 +11,8 @@ import numpy as np
 
 from seldzoo.arrays.base import free_field
 from seldzoo.core.geometry import SPEED_OF_SOUND
-from seldzoo.io.files import atomic, cache_path, digest, file_digest
+from seldzoo.io import cache
+from seldzoo.io.files import atomic, digest, file_digest
 
 PHONE_TABLE = Path(__file__).with_name("phone.npz")
 FINEST_PANEL_M = 0.0033
@@ -53,6 +54,7 @@ class Box:
     def write_table(self, path: Path) -> None:
         from seldzoo.arrays.scattering import solve
 
+        logging.getLogger(__name__).info("Solving how the box scatters sound; this is cached.")
         area = 2 * (self.size_m * np.roll(self.size_m, 1)).sum()
         panel_m = max(FINEST_PANEL_M, (area / MOST_PANELS) ** 0.5)
         # Four panels to a wavelength, and no more harmonics than a small table holds.
@@ -69,10 +71,7 @@ class Box:
         """The highest solved frequency, and coefficients (harmonic, channel, frequency)."""
         code = [file_digest(PHONE_TABLE.with_name(name)) for name in ("box.py", "scattering.py")]
         key = digest(self.size_m.tolist(), self.positions.tolist(), code)
-        path = self.table_path or cache_path("arrays", f"{key}.npz")
-        if not path.exists():
-            logging.getLogger(__name__).info("Solving how the box scatters sound; this is cached.")
-            self.write_table(path)
+        path = self.table_path or cache.cached("arrays", f"{key}.npz", self.write_table)
         with np.load(path) as stored:
             parts = stored["quanta"] * np.float32(QUANTUM)
             return float(stored["top_hz"]), parts[:, :, 0] + 1j * parts[:, :, 1]

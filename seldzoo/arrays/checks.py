@@ -1,96 +1,122 @@
-"""Checks that a recording suits its array: no dead channel, and the stated convention."""
+"""Checks that a recording suits its array: live channels, and the stated ambisonic format."""
 
+from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from seldzoo.arrays.ambisonics import ENERGY_RATIOS, QUICK_LOOK, format_faults, is_plane_waves
 from seldzoo.arrays.base import Array
 from seldzoo.core.errors import UserError
-from seldzoo.core.geometry import sphere_grid
-from seldzoo.core.progress import log
-from seldzoo.io.audio import Audio, AudioFile
+from seldzoo.io.audio import Audio
+from seldzoo.io.audio_files import AudioFile
 
-# The dipoles' energy over W's, which is the same for a plane wave and for a diffuse field.
-ENERGY_RATIOS = {"foa": 1.0, "foa-fuma": 2.0, "foa-n3d": 3.0}
-BAND_HZ = (300, 4000)
-PROBES, PROBE_SAMPLES, PATCH_BINS = 10, 2048, 32
-COHERENT = 0.5  # between W and the dipoles, in a patch that one plane wave dominates
-FEWEST_PATCHES = 14
-TOLERANCE = 1.8  # real encoders and rooms stray from the ideal ratio by less than this
+FRAMES_A_PROBE, FRAME_S = 16, 0.025
 DEAD_DB = 45  # below the loudest channel
 FAINTEST_DB = -80  # a working 16-bit channel can round to silence beside one that is fainter
+COPY = 0.9999  # the correlation above which two channels are one signal
 
 _passed = WeakKeyDictionary[AudioFile, Array]()  # training meets a file at every validation
 
 
-def probes(audio: Audio) -> np.ndarray:
-    """Short pieces (probe, channel, sample) from all over a recording."""
-    count = min(PROBES, audio.length // PROBE_SAMPLES)
-    starts = np.linspace(0, audio.length - PROBE_SAMPLES, count).astype(int).tolist()
-    pieces = [audio.read(at, at + PROBE_SAMPLES) for at in starts]
-    return np.array(pieces).reshape(-1, audio.channels, PROBE_SAMPLES)
+def probes(audio: Audio, most: int) -> np.ndarray:
+    """Runs of frames (channel, probe, frame, sample) from all over a recording, less offsets."""
+    size = 2 ** round(np.log2(FRAME_S * audio.sample_rate))
+    frames = min(FRAMES_A_PROBE, audio.length // size)
+    count = min(most, -(-audio.length // (frames * size))) if frames else 0
+    pieces = np.empty((audio.channels, count, frames * size), np.float32)
+    for at, start in enumerate(np.linspace(0, audio.length - frames * size, count, dtype=int)):
+        pieces[:, at] = audio.read(int(start), int(start) + frames * size)
+    pieces = pieces.reshape(audio.channels, count, frames, size)
+    pieces -= pieces.mean(3, keepdims=True)
+    return pieces
 
 
-def energy_ratio(pieces: np.ndarray, sample_rate: int) -> float:
-    """The dipoles' energy over W's in patches of direct sound, or NaN if there are too few.
-
-    A plain sum would be decided by loud tones, whose standing waves can give any ratio.
-    """
-    low, high = (min(PROBE_SAMPLES // 2, hertz * PROBE_SAMPLES // sample_rate) for hertz in BAND_HZ)
-    bands = (high - low) // PATCH_BINS
-    spectra = np.fft.rfft(pieces * np.hanning(PROBE_SAMPLES))[..., low : low + bands * PATCH_BINS]
-    # Every bin gets the same weight.
-    spectra /= np.linalg.norm(spectra, axis=1, keepdims=True) + 1e-12
-    patches = spectra.reshape(len(pieces), 4, bands, PATCH_BINS).swapaxes(0, 1)
-    energies = np.square(np.abs(patches)).sum(3)
-    omni, dipoles = energies[0], energies[1:].sum(0)
-    shared = np.linalg.norm((patches[:1].conj() * patches[1:]).real.sum(3), axis=0)
-    direct = shared > COHERENT * np.sqrt(omni * dipoles)
-    return (
-        float(np.median(dipoles[direct] / omni[direct]))
-        if direct.sum() >= FEWEST_PATCHES
-        else np.nan
-    )
-
-
-def check_recording(audio: Audio, array: Array) -> None:
+def check_recording(audio: Audio, array: Array, trust_array: bool = False) -> None:
     """Refuse a recording that would give wrong directions on this array."""
-    if isinstance(audio, AudioFile) and _passed.get(audio) == array:
+    places = array.places_in(audio)
+    if trust_array or (isinstance(audio, AudioFile) and _passed.get(audio) == array):
         return
-    pieces = probes(array.microphones_of(audio))
-    _check_channels(pieces, audio, array)
-    _check_convention(pieces, audio, array)
+    for fault in _faults(audio, array, places):
+        raise UserError(f"{audio.name}: {fault} If you are sure of the array, add --trust-array.")
     if isinstance(audio, AudioFile):  # samples in memory may change
         _passed[audio] = array
 
 
-def _check_channels(pieces: np.ndarray, audio: Audio, array: Array) -> None:
-    powers = pieces.var(2).max(0, initial=0)
-    dead = np.flatnonzero(powers < powers.max() / 10 ** (DEAD_DB / 10))
-    if not dead.size or powers.max() < 10 ** (FAINTEST_DB / 10):
-        return
-    numbers = ", ".join(str(array.places_in(audio)[at]) for at in dead)
-    finding = f"{audio.name}: channel {numbers} (counted from 0) is silent"
-    gains = np.abs(array.steer(sphere_grid(200), np.array([BAND_HZ[0]], float)))[:, dead, 0]
-    # A directional channel is rightly silent while all sound comes from its null.
-    if (gains.min(0) < 0.2 * gains.max(0)).all():
-        log.warning("%s. If it is dead, the directions are wrong.", finding)
-        return
-    raise UserError(
-        f"{finding} while others sound, so it is dead or is no microphone. List the working "
-        "microphones and their `channels` in an array file."
-    )
-
-
-def _check_convention(pieces: np.ndarray, audio: Audio, array: Array) -> None:
-    """Refuse ambisonics whose channel energies contradict the array's convention."""
-    name = array.spec["name"]
-    if name not in ENERGY_RATIOS:
-        return
-    ratio, usual = energy_ratio(pieces, audio.sample_rate), ENERGY_RATIOS[name]
-    if ratio > usual * TOLERANCE or ratio < usual / TOLERANCE**2:
-        raise UserError(
-            f"{audio.name}: channels 1 to 3 hold {ratio:.1f} times the energy of channel 0, where "
-            f"{name} has {usual:g}. For 1, 2 or 3 times, name the array foa, foa-fuma or foa-n3d; "
-            "four raw capsules (a-format, tetra) also give about 3."
+def _faults(audio: Audio, array: Array, places: list[int]) -> Iterator[str]:
+    name, declared = array.spec["name"], audio.declared_array
+    if audio.is_surround:
+        yield (
+            f"its {audio.channels} channels were compressed as surround sound, which keeps neither "
+            "their order nor the treble of all. Use the WAV or FLAC file that it was made from."
         )
+    # Raw capsules may also be described by an array file.
+    if declared and declared != name and (declared in ENERGY_RATIOS or name in ENERGY_RATIOS):
+        yield f"the file says that it is {declared}, not {name}. Give --array {declared}."
+    recorded = probes(audio, QUICK_LOOK)
+    if not recorded.any():
+        return
+    frames = recorded[places]
+    if not frames.any():
+        others = ", ".join(map(str, np.flatnonzero(recorded.any((1, 2, 3)))))
+        yield (
+            f"the microphones' channels hold only zeros, while channel {others} (counted from 0) "
+            "sounds. Check the recorder's settings, and `channels` in the array file."
+        )
+    dead, copies = _dead(frames), _copies(frames, is_spaced=array.positions is not None)
+    # In a simulation, a dipole rightly is silent or equals another for some directions.
+    is_excused = (dead.size or copies) and name in ENERGY_RATIOS and is_plane_waves(frames, name)
+    if dead.size and not is_excused:
+        numbers = ", ".join(str(places[at]) for at in dead)
+        yield (
+            f"channel {numbers} (counted from 0) is silent while others sound, so it is dead or is "
+            "no microphone. List the working microphones and their `channels` in an array file."
+        )
+    if copies and not is_excused:
+        numbers = ", ".join(str(places[at]) for at in copies)
+        yield (
+            f"channels {numbers} (counted from 0) are copies of one signal, which has no "
+            "direction. Record each microphone to its own channel."
+        )
+    if name in ENERGY_RATIOS and declared != name:
+        yield from format_faults(
+            lambda count: frames if count == QUICK_LOOK else probes(audio, count)[places],
+            audio.sample_rate,
+            name,
+        )
+
+
+def _dead(frames: np.ndarray) -> np.ndarray:
+    """The channels that are silent most of the time that others sound. A bump is too brief."""
+    powers = np.einsum("cpfs,cpfs->cpf", frames, frames).reshape(len(frames), -1) / frames.shape[3]
+    loudest = powers.max(0)
+    sounds = loudest > max(10 ** (FAINTEST_DB / 10), np.quantile(loudest, 0.9) / 1000)
+    is_silent = (powers < loudest / 10 ** (DEAD_DB / 10))[:, sounds].sum(1) > sounds.sum() / 2
+    is_lasting = (sounds.mean() > 0.2) | ~powers.any(1)
+    return np.flatnonzero(is_silent & is_lasting)
+
+
+def _copies(frames: np.ndarray, is_spaced: bool) -> list[int]:
+    """Channels that hold one signal. Coincident ones rightly do, but at different levels."""
+    # Differences take out the rumble, which close microphones do share.
+    sharp = np.diff(frames[:, :, ::4]).reshape(len(frames), -1).astype(float)
+    products = np.einsum("as,bs->ab", sharp, sharp)
+    energies = np.diag(products) + 1e-30
+    if is_spaced:
+        likeness = np.abs(products) / np.sqrt(np.outer(energies, energies))
+    else:
+        likeness = 2 * products / np.add.outer(energies, energies)
+    is_copy = likeness > COPY
+    group = np.flatnonzero(is_copy[is_copy.sum(1).argmax()])
+    if len(group) < 2 or (len(group) < len(frames) and _is_noiseless(frames)):
+        return []
+    return group.tolist()
+
+
+def _is_noiseless(frames: np.ndarray) -> bool:
+    """Whether all channels are coherent, as when a simulated source faces a pair squarely."""
+    spectra = np.fft.rfft(frames * np.hanning(frames.shape[3]))
+    shared = np.abs((spectra[:1] * spectra.conj()).sum(2))
+    powers = np.square(np.abs(spectra)).sum(2)
+    coherence = (shared + 1e-20) / (np.sqrt(powers[:1] * powers) + 1e-20)
+    return bool(np.median(coherence.min(0)) > 0.95)

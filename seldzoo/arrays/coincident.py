@@ -44,6 +44,6 @@ class AFormat(Coincident):
 
 
 class Stereo(Coincident):
-    """DCASE 2025's stereo: coincident cardioids that face left and right."""
+    """DCASE 2025's mid-side pair: cardioids that face hard left and right. Not XY or ORTF."""
 
     patterns = np.array([W + Y, W - Y])

@@ -5,14 +5,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from seldzoo.arrays.base import Array, Turned
+from seldzoo.arrays.geometry_files import READERS
+from seldzoo.arrays.symmetry import ambiguity
 from seldzoo.core import config, registry
 from seldzoo.core.errors import UserError, concerning
 from seldzoo.io.files import read_yaml
 
 ArraySpec = str | Path | dict[str, Any] | Array
+SIDES = {"up": (0, 0, 1), "down": (0, 0, -1), "front": (1, 0, 0), "back": (-1, 0, 0)}
+SIDES |= {"left": (0, 1, 0), "right": (0, -1, 0)}
 
 
 def load_array(spec: ArraySpec) -> Array:
@@ -26,7 +31,7 @@ def load_array(spec: ArraySpec) -> Array:
         return _from_tree({"sofa": path}, Path())
     if not path.suffix and (str(spec).lower() in registry.arrays.names() or not path.is_file()):
         return _from_tree({"name": str(spec)}, Path())
-    tree = config.as_tree(read_yaml(path))
+    tree = config.as_tree(READERS.get(path.suffix.lower(), read_yaml)(path))
     with concerning(path):
         try:
             return _from_tree(tree, path.parent)
@@ -36,7 +41,7 @@ def load_array(spec: ArraySpec) -> Array:
 
 def _from_tree(tree: dict[str, Any], folder: Path) -> Array:
     tree = {key.lower(): value for key, value in tree.items()}
-    turn = tree.pop("turn", None)
+    turn, faces = tree.pop("turn", None), tree.pop("faces", None)
     if "sofa" in tree:
         from seldzoo.arrays.measured import read_sofa
 
@@ -51,6 +56,14 @@ def _from_tree(tree: dict[str, Any], folder: Path) -> Array:
         array.spec["channels"] = config.convert(list[int], channels, "array.channels")
         array.place(array.spec["channels"])
         array.recorded_channels = None  # the device's own layout no longer holds
+    if faces is not None:
+        array.spec["faces"], array.facing = faces, _side(faces)
+        normals = ambiguity(array).normals
+        if len(normals) and np.abs(normals @ array.facing).max() < 0.1:
+            raise UserError(
+                f"faces is {faces}, but this array {ambiguity(array)}. Name one of those sides, "
+                "as it is before any turn."
+            )
     if not turn:
         return array
     angles = config.convert(dict[str, float], turn, "array.turn")
@@ -59,6 +72,17 @@ def _from_tree(tree: dict[str, Any], folder: Path) -> Array:
     turned = Turned(array, **angles)
     turned.spec = {**array.spec, "turn": angles}
     return turned
+
+
+def _side(faces: Any) -> np.ndarray:
+    """The unit vector that a word or three numbers stand for."""
+    if isinstance(faces, str) and faces.lower() in SIDES:
+        return np.array(SIDES[faces.lower()], float)
+    if isinstance(faces, list | tuple):
+        vector = np.array(config.convert(tuple[float, float, float], faces, "array.faces"))
+        if vector.any():
+            return vector / np.linalg.norm(vector)
+    raise UserError(f"faces cannot be {faces!r}. Give {', '.join(SIDES)} or [x, y, z].")
 
 
 def array_file_text(array: Array) -> str:

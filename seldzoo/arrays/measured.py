@@ -9,7 +9,7 @@ import numpy as np
 
 from seldzoo.arrays.base import Array
 from seldzoo.core import limits
-from seldzoo.core.errors import UserError, import_extra
+from seldzoo.core.errors import UserError, concerning, import_extra
 from seldzoo.core.geometry import SPEED_OF_SOUND, to_angles, to_vectors
 
 BEFORE_PEAK_S, AFTER_PEAK_S = 0.0015, 0.003
@@ -83,6 +83,40 @@ def _aligned_spectra(array: Measured, frequencies_hz: tuple[float, ...]) -> np.n
     return (spectra * np.exp(2j * np.pi * array.arrivals_s[..., None] * hertz)).astype(np.complex64)
 
 
+def _points(variable: Any, kind_of: Any, colatitude: bool = False) -> np.ndarray:
+    """A SOFA variable as Cartesian rows (n, xyz). The attributes of `kind_of` give its type."""
+    rows, kind = variable[:].reshape(-1, 3), str(kind_of.attrs.get("Type", "")).lower()
+    if "cartesian" in kind or ("spherical" not in kind and "Listener" in variable.name):
+        return rows
+    elevation = 90 - rows[:, 1] if colatitude else rows[:, 1]
+    if np.abs(elevation).max() > 90.001:
+        raise UserError(
+            f"it has elevations of up to {np.abs(elevation).max():.0f} degrees, beyond 90, so it "
+            "may store colatitude. If so, use an array file with the lines "
+            f"`sofa: {Path(variable.file.filename).name}` and `colatitude: true`."
+        )
+    return to_vectors(rows[:, 0], elevation) * np.where(rows[:, 2:] > 0, rows[:, 2:], 1e-9)
+
+
+def _seen_by_listener(sofa: Any, colatitude: bool) -> np.ndarray:
+    """Azimuth, elevation and distance (n, 3) of each source, from where the array stood."""
+
+    def listener(name: str, kind_of: str, default: list[int]) -> np.ndarray:
+        if name not in sofa or not sofa[name][:].any():
+            return np.array([default], float)
+        return _points(sofa[name], sofa.get(kind_of, sofa[name]))
+
+    offsets = _points(sofa["SourcePosition"], sofa["SourcePosition"], colatitude)
+    offsets = offsets - listener("ListenerPosition", "ListenerPosition", [0, 0, 0])
+    front = listener("ListenerView", "ListenerView", [1, 0, 0])
+    left = np.cross(listener("ListenerUp", "ListenerView", [0, 0, 1]), front)
+    if not np.linalg.norm(left, axis=1).all():
+        raise UserError("its ListenerView and ListenerUp are parallel. Mend them.")
+    axes = (front, left, np.cross(front, left))
+    own = np.stack([(offsets * axis).sum(1) / np.linalg.norm(axis, axis=1) for axis in axes], 1)
+    return np.column_stack([to_angles(own), np.linalg.norm(own, axis=1)])
+
+
 def read_sofa(path: Path, colatitude: bool = False) -> dict[str, Any]:
     """The spec of a SOFA file's array: its farthest measurements, trimmed, at unit gain."""
     h5py = import_extra("h5py", "sofa")
@@ -90,8 +124,9 @@ def read_sofa(path: Path, colatitude: bool = False) -> dict[str, Any]:
         with h5py.File(path) as sofa:
             if sofa["Data.IR"].size > MOST_VALUES or sofa["Data.IR"].shape[1] > limits.CHANNELS:
                 raise UserError(f"{path}: it is too large. Keep fewer or shorter responses.")
-            taps, sources = sofa["Data.IR"][:], sofa["SourcePosition"][:]
-            cartesian = "cartesian" in str(sofa["SourcePosition"].attrs.get("Type", "")).lower()
+            taps = sofa["Data.IR"][:]
+            with concerning(path):
+                sources = _seen_by_listener(sofa, colatitude)
             rate = float(sofa["Data.SamplingRate"][0])
             delays = sofa["Data.Delay"][:] if "Data.Delay" in sofa else np.zeros(1)
     except (OSError, KeyError):
@@ -100,16 +135,6 @@ def read_sofa(path: Path, colatitude: bool = False) -> dict[str, Any]:
         ) from None
     if taps.ndim != 3 or len(sources) != len(taps) or len(taps) < 8:
         raise UserError(f"{path}: it must hold responses from eight or more source positions.")
-    if cartesian:
-        sources = np.column_stack([to_angles(sources), np.linalg.norm(sources, axis=1)])
-    elif colatitude:
-        sources[:, 1] = 90 - sources[:, 1]
-    if np.abs(sources[:, 1]).max() > 90.001:
-        raise UserError(
-            f"{path}: it has elevations of up to {np.abs(sources[:, 1]).max():.0f} degrees, beyond "
-            f"90, so it may store colatitude. If so, use an array file with the lines "
-            f"`sofa: {path.name}` and `colatitude: true`."
-        )
     if np.ptp(delays):
         length = taps.shape[2] + int(np.ptp(delays)) + 1
         shifts = np.exp(-2j * np.pi * (delays - delays.min())[..., None] * np.fft.rfftfreq(length))

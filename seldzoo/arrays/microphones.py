@@ -10,6 +10,7 @@ from seldzoo.core.errors import UserError, suggest
 
 LARGEST_RADIUS_M = 2.0
 SMALLEST_SPACING_M = 0.001
+ROUNDING_M = 0.0009  # half a millimetre along each axis
 
 
 class Microphones(Array):
@@ -29,7 +30,7 @@ class Microphones(Array):
         body: dict[str, float | list[float]] | None = None,
         channels: list[int] | None = None,
     ) -> None:
-        self.positions = _checked_positions(microphones)
+        self.positions = _checked_positions(microphones, is_open=not body)
         self.channels = len(self.positions)
         self.body = _body(body, self.positions) if body else None
         if channels is not None:
@@ -45,7 +46,7 @@ class Microphones(Array):
         return free_field(vectors, self.positions, frequencies_hz)
 
 
-def _checked_positions(microphones: list[list[float]]) -> np.ndarray:
+def _checked_positions(microphones: list[list[float]], is_open: bool) -> np.ndarray:
     if not 2 <= len(microphones) <= limits.CHANNELS:
         raise UserError(f"an array has 2 to {limits.CHANNELS} microphones, not {len(microphones)}.")
     for index, position in enumerate(microphones):
@@ -54,6 +55,10 @@ def _checked_positions(microphones: list[list[float]]) -> np.ndarray:
                 f"microphone {index} is at {position}. Give each as [x, y, z], with decimal points."
             )
     positions = np.array([[*position, 0.0][:3] for position in microphones])
+    centre = positions.mean(0)
+    size_m = np.linalg.norm(positions - centre, axis=1).max()
+    if is_open and np.linalg.norm(centre) > 1.001 * size_m:  # given from a corner of the room
+        positions -= centre
     if (radius := np.linalg.norm(positions, axis=1).max()) > LARGEST_RADIUS_M:
         raise UserError(
             f"a microphone is {radius:g} m from the centre, which looks like millimetres or "
@@ -65,6 +70,18 @@ def _checked_positions(microphones: list[list[float]]) -> np.ndarray:
         raise UserError(
             f"microphones {first} and {second} are on top of each other. Mend their positions."
         )
+    return _flattened(positions) if is_open else positions
+
+
+def _flattened(positions: np.ndarray) -> np.ndarray:
+    """The positions on their line or plane, if they leave it by no more than rounding does."""
+    offsets = positions - positions.mean(0)
+    tolerance_m = min(ROUNDING_M, 0.05 * np.linalg.norm(offsets, axis=1).max())
+    axes = np.linalg.svd(offsets)[2]
+    for across in (axes[1:], axes[2:]):
+        errors = offsets @ across.T @ across
+        if (error_m := np.linalg.norm(errors, axis=1).max()) <= tolerance_m:
+            return positions - errors if error_m > 1e-9 else positions
     return positions
 
 

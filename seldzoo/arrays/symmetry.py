@@ -1,12 +1,13 @@
 """What follows from comparing responses: channel swaps, conversions and blind spots."""
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from seldzoo.arrays.base import Array
+from seldzoo.arrays.base import Array, Turned
 from seldzoo.arrays.coincident import Foa
 from seldzoo.core.errors import UserError
 from seldzoo.core.geometry import great_circle, sphere_grid
@@ -147,16 +148,32 @@ def ambiguity(array: Array) -> Ambiguity:
         is_new = all(abs(normal @ other) < 1e-3 for other in normals)
         if is_new and _error(covariances(mirrored), own) < IDENTICAL:
             normals.append(normal)
-    if len(normals) > 1:  # a line, whose labels fold towards the horizon
+    facing = array.facing
+    if isinstance(array, Turned):
+        facing = next((array.rotation @ each for each in ambiguity(array.array).normals), None)
+    if len(normals) > 1:  # a line, whose labels fold towards the horizon unless it faces off it
         axis = np.cross(normals[0], normals[1])
         level = np.cross(axis, [0, 0, 1]) if abs(axis[2]) < 0.999 else np.array([1.0, 0, 0])
+        if facing is not None and (abs(axis[2]) >= 0.999 or abs(level @ facing) < 0.1):
+            level = facing - axis * (axis @ facing) + 1e-9 * level
         level /= np.linalg.norm(level)
         normals = [level, np.cross(axis, level)]
-    facing = [each * np.sign(each[np.abs(each).round(3).argmax()]) for each in normals]
-    return Ambiguity(np.array(facing).reshape(-1, 3))
+    return Ambiguity(np.array([_towards(each, facing) for each in normals]).reshape(-1, 3))
+
+
+def _towards(normal: np.ndarray, facing: np.ndarray | None) -> np.ndarray:
+    """The normal or its opposite: the one on the side that is faced, or else up, front or left."""
+    faced = 0 if facing is None else normal @ facing
+    return normal * np.sign(next(n for n in (4 * faced, *normal[[2, 0, 1]]) if abs(n) > 0.2))
 
 
 def folded(events: Events, array: Array) -> Events:
     """The events with directions that `array` cannot tell apart made equal."""
     blind = ambiguity(array)
     return events.with_vectors(blind.fold(events.vectors)) if len(blind.normals) else events
+
+
+def blind_spots(arrays: Iterable[Array]) -> str:
+    """What any of the arrays cannot tell apart, in words, or ""."""
+    found = (ambiguity(array) for array in arrays)
+    return ", or ".join(sorted({str(each) for each in found if len(each.normals)}))

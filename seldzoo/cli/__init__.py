@@ -26,6 +26,7 @@ COMMANDS = {
     "download": "download",
     "list": "listing",
     "check": "check",
+    "cache": "cache",
 }
 
 
@@ -64,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except BrokenPipeError:
         sys.stdout = None  # type: ignore[assignment]
-        return 128 + signal.SIGPIPE
+        return 141  # as if by SIGPIPE, which Windows does not have
     except OSError as error:
         print(
             f"seldzoo: {error.filename or 'Cannot write'}: {error.strerror or error}.",
@@ -87,9 +88,8 @@ def run() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     log = logging.getLogger("seldzoo")
     log.addHandler(logging.StreamHandler())
-    is_first = all(
-        os.environ.get(name, "0") == "0" for name in ("RANK", "LOCAL_RANK", "SLURM_PROCID")
-    )
+    ranks = (os.environ.get(name) for name in ("RANK", "LOCAL_RANK", "SLURM_PROCID"))
+    is_first = next(filter(None, ranks), "0") == "0"
     log.setLevel(logging.INFO if is_first else logging.ERROR)
     log.propagate = False
     # Unwind, so that no partial file stays.

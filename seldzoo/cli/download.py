@@ -14,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--only", nargs="+", default=[], metavar="WORD", help="archives named so, such as foa_dev"
     )
     parser.add_argument("--server", metavar="URL", help="a mirror of Zenodo")
+    parser.add_argument("--overwrite", action="store_true", help="replace files that differ")
 
 
 def run(arguments: Namespace) -> None:
@@ -25,5 +26,8 @@ def run(arguments: Namespace) -> None:
         raise UserError(
             f"There is no download {name!r}. {suggest('' if sets else name, sets or RELEASES)}"
         )
-    download(RELEASES[name], arguments.folder, arguments.only, arguments.server or ZENODO)
-    print(f"Ready: --data {name.partition('-')[0]} --data.root {arguments.folder}")
+    server = arguments.server or ZENODO
+    download(RELEASES[name], arguments.folder, arguments.only, server, arguments.overwrite)
+    is_extra = name.startswith("synthetic")
+    flags = "--data.extra" if is_extra else f"--data {name.partition('-')[0]} --data.root"
+    print(f"Ready: {flags} {arguments.folder}")

@@ -1,8 +1,10 @@
 """Write a model as one ONNX file, from waveform to detections."""
 
+import hashlib
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from seldzoo.cli.parsing import add_overwrite
 from seldzoo.cli.saved import TREES, add_model_arguments, load_model
 from seldzoo.core.errors import UserError
 
@@ -12,16 +14,23 @@ __all__ = ["TREES", "add_arguments", "run"]
 def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser, default=None)
     parser.add_argument("--out", type=Path, metavar="FILE.onnx")
+    add_overwrite(parser)
 
 
 def run(arguments: Namespace) -> None:
     if not arguments.out or arguments.out.suffix.lower() != ".onnx":
         raise UserError("Name the file to write: --out FILE.onnx.")
     from seldzoo.deploy.export import export
+    from seldzoo.io.files import digest
+    from seldzoo.io.outputs import Output
 
     model = load_model(arguments).cpu()
     array = model.recorder(arguments.array)
     if (model := model.for_array(array)).task.array != array:
         raise UserError(f"The model is built for {model.task.array}. Export it without --array.")
-    export(model, arguments.out)
+    weights = [
+        hashlib.sha256(each.numpy().tobytes()).hexdigest() for each in model.state_dict().values()
+    ]
+    with Output(arguments.out, digest(weights, array.key), arguments.overwrite).writing() as path:
+        export(model, path)
     print(f"Wrote {arguments.out}")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seldzoo.cli.output import show_scores
+from seldzoo.cli.parsing import add_trust_array
 
 if TYPE_CHECKING:
     from seldzoo.training.settings import Settings
@@ -21,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
     parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
     parser.add_argument("--wandb", metavar="PROJECT", help="also log to Weights & Biases")
+    add_trust_array(parser)
     parser.add_argument("--json", action="store_true", help="print the scores as one object")
 
 

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from seldzoo.cli.parsing import count_or_names
-from seldzoo.core.errors import UserError
+from seldzoo.cli.parsing import add_overwrite, count_or_names
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,20 +18,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--out", type=Path, required=True, metavar="FILE", help="the checkpoint to write")
     add("--classes", type=count_or_names, metavar="N", help="or names as a,b,c; default: STARSS's")
+    add_overwrite(parser)
 
 
 def run(arguments: Namespace) -> None:
-    if arguments.out.exists():
-        raise UserError(f"{arguments.out}: it exists already. Choose another --out, or remove it.")
     from seldzoo.arrays import load_array
     from seldzoo.deploy.checkpoint import save_model
     from seldzoo.deploy.official import import_weights
+    from seldzoo.io.outputs import Output
     from seldzoo.scoring import EDITIONS
     from seldzoo.scoring.implied import class_names
 
     classes = class_names(set(), set(), arguments.classes, EDITIONS["2024"])
     array = load_array(arguments.array)
-    save_model(
-        import_weights(arguments.weights, array, arguments.statistics_from, classes), arguments.out
-    )
+    source = f"{arguments.weights.resolve()} {arguments.statistics_from} {array.key} {classes}"
+    with Output(arguments.out, source, arguments.overwrite).writing() as path:
+        save_model(
+            import_weights(arguments.weights, array, arguments.statistics_from, classes), path
+        )
     print(f"Wrote {arguments.out}")

@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from seldzoo.cli.parsing import add_overwrite
 from seldzoo.core import registry
 from seldzoo.core.errors import UserError, suggest
 
@@ -12,11 +13,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("kind", nargs="?", metavar="KIND", help=", ".join(registry.KINDS))
     parser.add_argument("--json", action="store_true", help="print one object")
     parser.add_argument("--plot", metavar="A", help="instead, draw this array to A.png")
+    add_overwrite(parser)
 
 
 def run(arguments: Namespace) -> None:
     if arguments.plot:
-        return _plot(arguments.plot)
+        return _plot(arguments.plot, arguments.overwrite)
     kind = arguments.kind
     if kind and kind not in registry.KINDS:
         raise UserError(f"There is no kind {kind!r}. {suggest(kind, registry.KINDS)}")
@@ -32,12 +34,12 @@ def run(arguments: Namespace) -> None:
     return None
 
 
-def _plot(spec: str) -> None:
+def _plot(spec: str, overwrite: bool) -> None:
     from seldzoo.arrays import load_array
+    from seldzoo.io.outputs import Output
     from seldzoo.reports.plots import plot_array, save
 
-    array, path = load_array(spec), Path(f"{Path(spec).stem}.png")
-    if path.exists():
-        raise UserError(f"{path}: it exists already. Remove it, or run this in another folder.")
-    save(plot_array(array), path)
+    array = load_array(spec)
+    with Output(Path(f"{Path(spec).stem}.png"), spec, overwrite).writing() as path:
+        save(plot_array(array), path)
     print(f"Wrote {path}")

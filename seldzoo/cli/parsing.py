@@ -39,6 +39,8 @@ def parse(parser: Parser, words: list[str]) -> argparse.Namespace:
             setattr(arguments, name, merge(Flag(named) if named else None, None, name))
         for (name, *path), value in dotted:
             _set(getattr(arguments, name), path, Flag(value))
+        if "data" in arguments.trees and arguments.trust_array:
+            arguments.data["trust_array"] = True
     return arguments
 
 
@@ -58,3 +60,15 @@ def _set(tree: dict[str, Any], path: list[str], value: str) -> None:
 def count_or_names(text: str) -> int | list[str]:
     """The value of `--classes`."""
     return int(text) if text.isdecimal() else [name.strip() for name in text.split(",")]
+
+
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace files that are in the way"
+    )
+
+
+def add_trust_array(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust-array", action="store_true", help="take audio that does not sound like the array's"
+    )

@@ -4,12 +4,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from seldzoo.cli.parsing import add_overwrite, add_trust_array
 from seldzoo.cli.saved import TREES, add_model_arguments, load_model
 from seldzoo.core.errors import UserError, concerning
 
 if TYPE_CHECKING:
     from seldzoo.arrays import Array
     from seldzoo.events import Events
+    from seldzoo.io.audio_files import AudioFile
     from seldzoo.models import Model
 
 __all__ = ["TREES", "add_arguments", "run"]
@@ -20,42 +22,67 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("audio", nargs="*", type=Path, metavar="AUDIO", help="files or folders")
     add_model_arguments(parser)
     add("--out", type=Path, metavar="DIR", help="write DIR/<stem>.csv")
-    formats = "events (default), audacity, a DCASE year such as 2024, or 2024-baseline"
+    formats = "events (default), audacity, a DCASE year such as 2024, or YEAR-baseline"
     add("--format", default="events", metavar="F", help=formats)
     add("--plot", action="store_true", help="draw <stem>.png, in --out or else here")
+    add_overwrite(parser)
+    add_trust_array(parser)
 
 
-def _plot(model: "Model", array: "Array", path: Path, events: "Events", picture: Path) -> None:
+def _plot(model: "Model", array: "Array", audio: "AudioFile", events: "Events", path: Path) -> None:
     from seldzoo.reports.plots import plot_recording, save
     from seldzoo.reports.reference import reference_beside
 
-    model, audio = model.listen(path, array=array)
-    save(plot_recording(audio, events, reference_beside(path, model.task), path.name), picture)
+    model, heard = model.listen(audio, array=array, trust_array=True)
+    reference = reference_beside(audio.path, model.task)
+    save(plot_recording(heard, events, reference, audio.path.name), path)
 
 
 def run(arguments: Namespace) -> int:
+    out, format = arguments.out, arguments.format
     if not arguments.audio:
         raise UserError("Name the audio: seldzoo predict AUDIO --array A.")
     from seldzoo.core.progress import bar, console
-    from seldzoo.deploy.jobs import plan_outputs
+    from seldzoo.deploy.jobs import audio_files, number_classes
+    from seldzoo.events.writing import check_format
+    from seldzoo.io.audio_files import AudioFile
+    from seldzoo.io.outputs import Output
     from seldzoo.reports.tables import event_grid, print_grid
 
-    jobs = plan_outputs(arguments.audio, arguments.out, arguments.format, arguments.plot)
-    model = load_model(arguments)
-    array, failures = model.recorder(arguments.array), 0
-    # Classes that were numbers in the training labels keep those numbers.
-    classes = () if all(map(str.isdecimal, model.task.classes)) else model.task.classes
-    for number, job in enumerate(jobs, 1):
+    check_format(format)
+    if out is None and format != "events":
+        raise UserError(f"--format {format} is for files. Give --out a folder for them.")
+    paths = audio_files(arguments.audio, bool(out or arguments.plot))
+    model, failures = load_model(arguments), 0
+    named = model.recorder(arguments.array) if arguments.array else None
+    classes = number_classes(model.task.classes, format, out, arguments.overwrite)
+    suffixes = [".png"] * arguments.plot + [".txt" if format == "audacity" else ".csv"] * bool(out)
+    for number, path in enumerate(paths, 1):
         try:
-            with concerning(job.audio), bar(f"{number}/{len(jobs)} {job.audio.name}") as show:
-                events = model.predict(job.audio, array=array, on_progress=show)
-                if job.picture:  # first, or a table written beside the audio is its reference
-                    _plot(model, array, job.audio, events, job.picture)
-                if job.table:
-                    events.write(job.table, arguments.format, classes)
+            with concerning(path), bar(f"{number}/{len(paths)} {path.name}") as show:
+                audio = AudioFile(path)
+                array = named or model.recorder(audio.declared_array)
+                outputs = [
+                    Output(
+                        (out or Path()) / (path.stem + suffix),
+                        audio.fingerprint,
+                        arguments.overwrite,
+                    )
+                    for suffix in suffixes
+                ]
+                for output in outputs:
+                    output.check()
+                events = model.predict(audio, None, array, show, arguments.trust_array)
+                # The picture first, or a table written beside the audio would be its reference.
+                for output in outputs:
+                    with output.writing() as target:
+                        if target.suffix == ".png":
+                            _plot(model, array, audio, events, target)
+                        else:
+                            events.write(target, format, classes)
         except UserError as error:
             console().print(f"seldzoo: {error}")
             failures += 1
         else:
-            print_grid(event_grid(str(job.audio), events.merged()))
+            print_grid(event_grid(str(path), events.merged()))
     return 2 if failures else 0

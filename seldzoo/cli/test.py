@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from seldzoo.cli.output import show_scores
+from seldzoo.cli.parsing import add_trust_array
 from seldzoo.cli.saved import load_model
 
 TREES = ("model", "data", "trainer")
@@ -12,6 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--checkpoint", metavar="C", help="a pretrained name, file or run folder")
     parser.add_argument("--data", metavar="NAME", help="from `seldzoo list data`")
     parser.add_argument("--intervals", action="store_true", help="add 95%% jackknife intervals")
+    add_trust_array(parser)
     parser.add_argument("--json", action="store_true", help="print the scores as one object")
 
 

@@ -2,6 +2,7 @@
 
 from seldzoo.batches import Recording
 from seldzoo.data.base import Data
-from seldzoo.io.audio import AudioFile, Samples
+from seldzoo.io.audio import Samples
+from seldzoo.io.audio_files import AudioFile
 
 __all__ = ["AudioFile", "Data", "Recording", "Samples"]

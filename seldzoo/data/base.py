@@ -2,11 +2,12 @@
 
 import dataclasses
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from lightning import LightningDataModule
 from pydantic import NonNegativeInt
 from torch import Generator
@@ -19,14 +20,10 @@ from seldzoo.core.errors import UserError, concerning
 from seldzoo.core.progress import log
 from seldzoo.data.chunks import Chunks, ChunkSampler
 from seldzoo.data.degradation import Degradation, degraded
-from seldzoo.events.classes import canonical
-from seldzoo.io.audio import Audio
+from seldzoo.events.classes import canonical, known_class_numbers
 from seldzoo.io.files import digest
-from seldzoo.io.splits import ARRAY_FILE, SPLITS, file_near, shuffled
+from seldzoo.io.splits import ARRAY_FILE, FOLDS, SPLITS, file_near, fold_places
 from seldzoo.task import CONTINUOUS, Task
-
-FOLDS = {"train": (3, 4, 5), "val": (1, 2), "test": (0,)}
-FOLD_COUNT = 6
 
 
 class Data(LightningDataModule, metaclass=config.Configured):
@@ -41,6 +38,7 @@ class Data(LightningDataModule, metaclass=config.Configured):
             testing, the next two for validation and the rest for training.
         degrade: Noise and reverberation added to every recording.
         workers: Processes that load training chunks. By default none on a CPU, and 4 for a GPU.
+        trust_array: Take every recording as the array's, even if it does not sound like it.
 
     Attributes:
         edition: The name of the dataset's own metric.
@@ -64,16 +62,19 @@ class Data(LightningDataModule, metaclass=config.Configured):
         fold: NonNegativeInt | None = None,
         degrade: Degradation = Degradation(),
         workers: NonNegativeInt | None = None,
+        trust_array: bool = False,
     ) -> None:
         super().__init__()
-        if fold is not None and fold >= FOLD_COUNT:
-            raise UserError(f"--data.fold is {fold}. Folds are 0 to {FOLD_COUNT - 1}.")
+        if fold is not None and fold >= len(FOLDS):
+            raise UserError(f"--data.fold is {fold}. Folds are 0 to {len(FOLDS) - 1}.")
         if metric is not None:
             config.split("metrics", metric, "data.metric")
         self.metric, self.extra, self.fold = metric, extra, fold
-        self.degrade, self.workers = degrade, workers
+        self.degrade, self.workers, self.trust_array = degrade, workers, trust_array
         self.seed = 0
         self._loaded: dict[str, list[Recording]] = {}
+        self._kept: dict[str, list[Recording]] = {}
+        self._trained_on: frozenset[str] = frozenset()
         self._degraded: dict[str, tuple[str, list[Recording]]] = {}
 
     @abstractmethod
@@ -112,11 +113,44 @@ class Data(LightningDataModule, metaclass=config.Configured):
             has_own = "root" in tree and file_near(Path(tree["root"]), ARRAY_FILE)
             if "array" in config.options(kind) and not has_own:
                 tree.setdefault("array", self.array)
-            sources.append(registry.data.create(tree))
-            known = set(map(canonical, self.classes))
-            for name in [name for name in sources[-1].classes if canonical(name) not in known]:
-                log.info("The extra data's class %s is not one of the main data's.", name)
-        return [(data, self._unseen(data.everything())) for data in sources]
+            sources.append(registry.data.create({"trust_array": self.trust_array} | tree))
+        return [(data, self._unseen(self._in_our_classes(data))) for data in sources]
+
+    def _in_our_classes(self, extra: "Data") -> list[Recording]:
+        """The extra data's recordings. Labels that are numbers get the names of our classes."""
+        recordings, known = extra.everything(), set(map(canonical, self.classes))
+        if all(map(str.isdecimal, extra.classes)) and self.numbers_classes:
+            for each in recordings:
+                with concerning(each.name):
+                    numbers = known_class_numbers(each.events.label, self.classes)
+                each.events = each.events.replace(label=np.array(self.classes)[numbers])
+            return recordings
+        unknown = [name for name in extra.classes if canonical(name) not in known]
+        if unknown and all(map(str.isdecimal, unknown)):
+            raise UserError(
+                "The labels of --data.extra number their classes, and the main data's name them. "
+                "List the names in the order of their numbers in a classes.txt beside them."
+            )
+        if unknown:
+            log.info("Extra classes that the main data lacks: %s.", ", ".join(unknown))
+        return recordings
+
+    def fingerprints(self, split: str) -> set[str]:
+        """Of the recordings of a split, and of the sounds that they were made from."""
+        recordings = self._own(split)
+        found = {each.audio.fingerprint for each in recordings}
+        for data, unseen in self._extras if split == "train" else ():
+            found |= {each.audio.fingerprint for each in unseen} | data.sound_fingerprints(split)
+        return (found | self.sound_fingerprints(split)) - {""}
+
+    def sound_fingerprints(self, split: str) -> set[str]:
+        """Of the dry sounds that a simulated split is made from."""
+        return set()
+
+    def keep_from_test(self, trained_on: Collection[str]) -> None:
+        """Leave what a model was trained on, given by its fingerprints, out of the test split."""
+        self._trained_on = frozenset(trained_on)
+        self._kept.pop("test", None)
 
     def everything(self) -> list[Recording]:
         """The recordings that this data gives when it only adds to another's training set."""
@@ -124,43 +158,60 @@ class Data(LightningDataModule, metaclass=config.Configured):
 
     def recordings(self, split: str, epoch: int | None = None) -> list[Recording]:
         """The recordings of a split, after folds, extra data and degradation."""
-        fresh = self.load_epoch(epoch) if epoch is not None and self.fold is None else None
+        fresh = self.load_epoch(epoch) if epoch is not None else None
         chosen = fresh or self._own(split)
         if split == "train":
             for data, unseen in self._extras:
                 chosen = chosen + ((epoch is not None and data.load_epoch(epoch)) or unseen)
+        for recording in chosen:
+            recording.is_trusted |= self.trust_array
         key = digest([recording.name for recording in chosen])
         if self._degraded.get(split, ("",))[0] != key:
             self._degraded[split] = key, degraded(chosen, self.degrade, split)
         return self._degraded[split][1]
 
     def _own(self, split: str) -> list[Recording]:
+        """The split's recordings, less copies of those that it must not know."""
+        if split not in self._kept:
+            chosen = self._split(split) if self.fold is None else self._fold(split, self.fold)
+            if not chosen:
+                raise UserError(self.why_empty(split))
+            if split == "train":
+                chosen = _without(chosen, self._held_out, "copies of validation or test recordings")
+            elif split == "val":  # which a protocol may make the test split itself
+                tested = self._fingerprints_in("test")
+                if not {each.audio.fingerprint for each in chosen} <= tested:
+                    chosen = _without(chosen, tested, "copies of test recordings")
+            else:
+                chosen = _without(chosen, self._trained_on, "ones that the model was trained on")
+            self._kept[split] = chosen
+        return self._kept[split]
+
+    def why_empty(self, split: str) -> str:
+        return (
+            f"No recording is left for the {split} split. Add recordings: at least three are "
+            "needed to train, validate and test, and six for cross-validation. To test on all "
+            "of them, put them in a folder named test."
+        )
+
+    def _fingerprints_in(self, split: str) -> set[str]:
         chosen = self._split(split) if self.fold is None else self._fold(split, self.fold)
-        if not chosen:
-            raise UserError(
-                f"No recording is left for the {split} split. Add recordings: at least three are "
-                "needed to train, validate and test, and six for cross-validation. To test on all "
-                "of them, put them in a folder named test."
-            )
-        return chosen
+        return {each.audio.fingerprint for each in chosen} - {""}
+
+    @cached_property
+    def _held_out(self) -> set[str]:
+        return self._fingerprints_in("val") | self._fingerprints_in("test")
 
     def _unseen(self, extra: list[Recording]) -> list[Recording]:
-        """The extra recordings that are no copies of ours for validation or test."""
-        held_out = {_glimpse(each.audio) for split in SPLITS[1:] for each in self._own(split)}
-        unseen = [each for each in extra if _glimpse(each.audio) not in held_out]
-        if not unseen:
-            raise UserError("--data.extra has only validation or test recordings. Name others.")
-        if copies := len(extra) - len(unseen):
-            log.info("%d extra recordings are left out, being validation or test ones.", copies)
-        return unseen
+        return _without(extra, self._held_out, "copies of validation or test recordings")
 
     def _fold(self, split: str, fold: int) -> list[Recording]:
-        pooled = [recording for each in SPLITS for recording in self._split(each)]
-        groups = sorted({recording.group or recording.name for recording in pooled})
-        if len(groups) < FOLD_COUNT:
+        pooled = [*{each.name: each for at in SPLITS for each in self._split(at)}.values()]
+        keys = [each.group or each.audio.fingerprint or each.name for each in pooled]
+        if len(set(keys)) < len(FOLDS):
             return []
-        place = {groups[at]: (turn - fold) % FOLD_COUNT for turn, at in enumerate(shuffled(groups))}
-        return [each for each in pooled if place[each.group or each.name] in FOLDS[split]]
+        places = fold_places(keys, fold)
+        return [each for each, at in zip(pooled, places, strict=True) if at == split]
 
     def train_dataloader(self) -> DataLoader[Any]:
         assert self.trainer is not None
@@ -197,10 +248,18 @@ class Data(LightningDataModule, metaclass=config.Configured):
         return self._shard("test")
 
 
-def _glimpse(audio: Audio) -> str:
-    """Tells recordings apart by a few short pieces, since hashing a whole dataset is slow."""
-    starts = (audio.length * part // 5 for part in range(5))
-    return digest(audio.length, [audio.read(at, at + 64)[0].tolist() for at in starts])
+def _without(recordings: list[Recording], barred: Collection[str], what: str) -> list[Recording]:
+    """The recordings whose fingerprints are not `barred`. It says how many it leaves out."""
+    if not barred:
+        return recordings
+    left_out = [each for each in recordings if each.audio.fingerprint in barred]
+    if left_out and len(left_out) == len(recordings):
+        raise UserError(
+            f"{left_out[0].name}: this and all that go with it are {what}. Give other recordings."
+        )
+    if left_out:
+        log.warning("Left out as %s: %d, such as %s.", what, len(left_out), left_out[0].name)
+    return [each for each in recordings if each.audio.fingerprint not in barred]
 
 
 class Shard:

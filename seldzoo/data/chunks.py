@@ -56,7 +56,7 @@ class Chunks(Dataset[Batch]):
     def _source(self, recording: Recording) -> Source:
         task, encoder = self.task, self._demand.encoder
         array = recording.array if self._demand.any_array else task.array
-        check_recording(recording.audio, recording.array)
+        check_recording(recording.audio, recording.array, recording.is_trusted)
         audio = heard_by(array, recording.audio, recording.array).at_rate(task.sample_rate)
         signal = cached_features(audio, array, encoder, recording.scratch) if encoder else audio
         with concerning(recording.name):

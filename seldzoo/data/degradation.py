@@ -1,9 +1,9 @@
 """The SELD-TCN paper's harder conditions, for any dataset: noise and reverberation."""
 
 import dataclasses
+import functools
 import itertools
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,8 +13,9 @@ from pydantic import Field
 from seldzoo import arrays, scenes
 from seldzoo.batches import Recording
 from seldzoo.core.progress import in_parallel
-from seldzoo.io.audio import AudioFile, write_audio
-from seldzoo.io.files import cache_path, digest, source_digest
+from seldzoo.io import cache
+from seldzoo.io.audio_files import AudioFile, write_audio
+from seldzoo.io.files import digest, source_digest
 from seldzoo.scenes.acoustics import Acoustics, convolve
 from seldzoo.scenes.banks import Clip, read_noise
 from seldzoo.scenes.rooms import Room
@@ -48,14 +49,14 @@ def degraded(recordings: list[Recording], how: Degradation, split: str) -> list[
         *(Path(each).parent for each in (__file__, scenes.__file__, arrays.__file__))
     )
     common = digest(code, [clip.audio.key() for clip in ambiences])
-    acoustics = cache(Acoustics)
+    acoustics = functools.cache(Acoustics)
 
     def render(job: tuple[Recording, float | None, str | None]) -> Recording:
         recording, snr_db, level = job
         array, rate = recording.array, recording.audio.sample_rate
         key = digest(common, array.key, recording.audio.key(), snr_db, level)
-        path = cache_path("degraded", f"{key}.wav")
-        if not path.exists():
+
+        def write(path: Path) -> None:
             rng = np.random.default_rng(int(digest(recording.audio.key()), 16))
             samples = array.microphones_of(recording.audio).read()
             if level:
@@ -64,6 +65,8 @@ def degraded(recordings: list[Recording], how: Degradation, split: str) -> list[
                 noise = _noise(samples.shape, acoustics(array, rate), ambiences, rng)
                 samples += noise * _level(samples) / _level(noise) / 10 ** (snr_db / 20)
             write_audio(path, array.as_recorded(samples / max(1, np.abs(samples).max())), rate)
+
+        path = cache.cached("degraded", f"{key}.wav", write)
         name, group = f"{recording.name} ({snr_db} dB, {level})", recording.group or recording.name
         return dataclasses.replace(recording, name=name, group=group, audio=AudioFile(path))
 

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from seldzoo.arrays import Array
+from seldzoo.io import cache
 from seldzoo.io.audio import Audio
-from seldzoo.io.files import atomic, cache_path, digest
+from seldzoo.io.files import atomic, digest
 from seldzoo.recipe import Encoder
 
 FRAMES_AT_ONCE = 3000
@@ -23,7 +24,10 @@ class CachedFeatures:
     def __init__(self, path: Path, hop: int) -> None:
         self.path, self.hop = path, hop
         self.shape = tuple(np.fromfile(path, "<i4", 2).tolist())
-        self.silence = self._frames(0, 1)
+
+    def holds(self, frames: int) -> bool:
+        size = self.shape[0] * self.shape[-1] * DTYPE.itemsize
+        return self.path.stat().st_size == 8 + (1 + frames) * size
 
     def _frames(self, first: int, count: int) -> np.ndarray:
         size = self.shape[0] * self.shape[1]
@@ -36,7 +40,7 @@ class CachedFeatures:
         count = (stop - start) // self.hop
         frames = self._frames(1 + start // self.hop, count)
         if len(frames) < count:
-            frames = np.concatenate([frames, self.silence.repeat(count - len(frames), 0)])
+            frames = np.concatenate([frames, self._frames(0, 1).repeat(count - len(frames), 0)])
         return frames.swapaxes(0, 1)
 
 
@@ -54,7 +58,10 @@ def _write(path: Path, audio: Audio, array: Array, encoder: Encoder) -> None:
 def cached_features(
     audio: Audio, array: Array, encoder: Encoder, folder: Path | None
 ) -> CachedFeatures:
-    path = (folder or cache_path("features")) / digest(encoder.key, array.key, audio.key())
-    if not path.exists():
+    key = digest(encoder.key, array.key, audio.key())
+    path = folder / key if folder else cache.entry("features", key)
+    frames = -(-audio.length // encoder.hop)
+    if not (cache.is_intact(path) and CachedFeatures(path, encoder.hop).holds(frames)):
         _write(path, audio, array, encoder)
+        cache.added(path)
     return CachedFeatures(path, encoder.hop)

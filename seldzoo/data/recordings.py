@@ -15,9 +15,18 @@ from seldzoo.data.base import Data
 from seldzoo.events import Events, read_events
 from seldzoo.events.classes import canonical
 from seldzoo.events.sectors import COMPASS
-from seldzoo.io.audio import AudioFile
-from seldzoo.io.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, by_name, find, name_of
-from seldzoo.io.splits import ARRAY_FILE, SPLITS, file_near, fill_splits, listed_classes, split_of
+from seldzoo.io.audio_files import AudioFile, find_audio
+from seldzoo.io.files import TABLE_SUFFIXES, by_name, find, name_of
+from seldzoo.io.splits import (
+    ARRAY_FILE,
+    SPLITS,
+    TRAIN_ONLY_FILE,
+    file_near,
+    fill_splits,
+    listed_classes,
+    split_named,
+    split_of,
+)
 
 LABEL_OVERHANG_S = 1.0  # labels in whole seconds may end that much after the audio
 
@@ -42,7 +51,7 @@ class Recordings(Data):
     ) -> None:
         super().__init__(**options)
         root = root.expanduser()
-        paths = find(root, AUDIO_SUFFIXES)
+        paths = find_audio(root)
         if not paths:
             raise UserError(f"{root}: it holds no audio files. Check --data.root.")
         array = array or file_near(root, ARRAY_FILE)
@@ -54,14 +63,22 @@ class Recordings(Data):
         self.array = load_array(array)
         names, labels = listed_classes(root), _label_files(root, paths)
         self.all = [
-            _recording(*pair, root, self.array, label_format, names)
+            _recording(*pair, self.array, label_format, names)
             for pair in zip(paths, labels, strict=True)
         ]
         relative = [path.relative_to(root) for path in paths]
-        own_names = Path(root.name, root.resolve().name)  # as typed, and behind `.` or a link
-        given = [split_of(path) or split_of(own_names / path) for path in relative]
+        given = [split_of(path) for path in relative]
+        if not any(given) and (root_split := _split_of_root(root)):
+            given = [root_split] * len(given)
         missing = [split for split in SPLITS[1:] if split not in given]
-        self.splits = fill_splits([path.as_posix() for path in relative], given, missing)
+        self._is_train_only = bool(file_near(root, TRAIN_ONLY_FILE))
+        if self._is_train_only and self.fold is not None:
+            raise UserError(self.why_empty("test"))
+        self.splits = [split or "train" for split in given]
+        if missing and "train" in self.splits and not self._is_train_only:
+            # By what they hold, so that moving or renaming files changes nothing.
+            keys = [each.audio.fingerprint or Path(each.name).name for each in self.all]
+            self.splits = fill_splits(keys, given, missing)
         self.given, self.numbers_classes = given, bool(names)
         self.classes = names or _classes(
             [
@@ -87,16 +104,27 @@ class Recordings(Data):
             )
         return [each for each, at in zip(self.all, self.splits, strict=True) if at == split]
 
+    def why_empty(self, split: str) -> str:
+        if not self._is_train_only:
+            return super().why_empty(split)
+        return (
+            f"These scenes all share their sounds, so none can serve as the {split} split. "
+            "Simulate again with three clips a class, or give them as --data.extra."
+        )
+
     def everything(self) -> list[Recording]:
         return [
             each for each, at in zip(self.all, self.given, strict=True) if at in (None, "train")
         ]
 
 
+def _split_of_root(root: Path) -> str | None:
+    return split_named(root.name) or split_named(root.resolve().name)  # behind `.` or a link
+
+
 def _recording(
     path: Path,
     labels: Path,
-    root: Path,
     array: Array,
     format: str | None,
     classes: list[str] | None,
@@ -109,16 +137,17 @@ def _recording(
             f"{labels}: a label ends at {events.length_s:g} s, past the end of the audio at "
             f"{audio.duration_s:.1f} s. Check that times are in seconds, and that the files match."
         )
-    # Folds are drawn by the group, which must not depend on how the root was typed.
-    return Recording(audio.name, audio, events, array, path.relative_to(root).as_posix())
+    return Recording(audio.name, audio, events, array)
 
 
 def _label_files(root: Path, audio: list[Path]) -> list[Path]:
     """The table beside each audio file or, failing that, the only one of its name."""
-    tables = by_name(find(root, TABLE_SUFFIXES))
+    tables = by_name(find(root, {*TABLE_SUFFIXES, ".txt"}))
     partners: dict[Path, Path] = {}
     for path in audio:
+        # Audacity and Raven export text files, but beside a table one is only a note.
         namesakes = tables[name_of(path)]
+        namesakes = [each for each in namesakes if each.suffix.lower() != ".txt"] or namesakes
         found = [each for each in namesakes if each.parent == path.parent] or namesakes
         if len(found) != 1:
             raise UserError(

@@ -1,7 +1,9 @@
 """Simulated scenes as data."""
 
 import shutil
-import tempfile
+import uuid
+import weakref
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,11 +11,13 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from seldzoo.arrays import Array, ArraySpec, load_array
 from seldzoo.batches import Recording
-from seldzoo.core.progress import in_parallel
+from seldzoo.core.errors import UserError
+from seldzoo.core.progress import in_parallel, log
 from seldzoo.data.base import Data
 from seldzoo.events import read_events
-from seldzoo.io.audio import AudioFile
-from seldzoo.io.files import cache_path
+from seldzoo.io import cache
+from seldzoo.io.audio_files import AudioFile
+from seldzoo.io.splits import FOLDS, SPLITS
 from seldzoo.scenes import SceneSettings, Simulator, SoundBank
 from seldzoo.scenes.writing import scene_counts, write_scene
 
@@ -50,18 +54,36 @@ class Scenes(Data):
     ) -> None:
         super().__init__(**options)
         self.array = load_array(array)
-        self.simulator = Simulator(
-            self.array, SoundBank(sounds, noise), scene, sample_rate, scene_seed
-        )
+        bank = SoundBank(sounds, noise)
+        self.simulator = Simulator(self.array, bank, scene, sample_rate, scene_seed)
         self.classes, self.sample_rate = self.simulator.classes, self.simulator.sample_rate
         self.counts, self.fresh = scene_counts(minutes, scene.duration_s), fresh
+        if self.fold is not None:  # folds are cut from the sounds, which scenes would share
+            bank.cut_into_folds(self.fold)
+            total = sum(self.counts.values())
+            self.counts = {at: max(1, round(total * FOLDS.count(at) / len(FOLDS))) for at in SPLITS}
         self._epoch: tuple[int, list[Recording]] | None = None
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._scratch: Path | None = None
 
     @property
     def key(self) -> str:
         """Differs whenever the scenes would."""
         return self.simulator.key
+
+    def _fold(self, split: str, fold: int) -> list[Recording]:
+        return self._split(split)
+
+    def sound_fingerprints(self, split: str) -> set[str]:
+        return self.simulator.bank.fingerprints(split)
+
+    def keep_from_test(self, trained_on: Collection[str]) -> None:
+        super().keep_from_test(trained_on)
+        if known := self.sound_fingerprints("test") & {*trained_on}:
+            if known == self.sound_fingerprints("test"):
+                raise UserError("The model was trained on all the test sounds. Give other sounds.")
+            log.warning("Left out as sounds that the model was trained on: %d.", len(known))
+            self.simulator.bank.leave_out("test", known)
+            self._loaded.pop("test", None)
 
     def array_of(self, split: str, index: int) -> Array:
         """The array that a model is told has heard a scene."""
@@ -76,25 +98,29 @@ class Scenes(Data):
 
         def render(index: int) -> None:
             write_scene(self.simulator_of(split, index), index, split, *paths(index))
+            cache.added(paths(index)[0])
 
         def recording(index: int) -> Recording:
             audio, events = AudioFile(paths(index)[0]), read_events(paths(index)[1])
-            return Recording(audio.path.stem, audio, events, self.array_of(split, index))
+            return Recording(
+                audio.path.stem, audio, events, self.array_of(split, index), is_trusted=True
+            )
 
-        if missing := [index for index in indices if not all(map(Path.exists, paths(index)))]:
+        if missing := [index for index in indices if not all(map(cache.is_intact, paths(index)))]:
             list(in_parallel(render, missing, f"Rendering {len(missing)} {split} scenes"))
         return [recording(index) for index in indices]
 
     def load(self, split: str) -> list[Recording]:
-        return self._render(split, range(self.counts[split]), cache_path("scenes", self.key))
+        return self._render(split, range(self.counts[split]), cache.entry("scenes", self.key))
 
     def load_epoch(self, epoch: int) -> list[Recording] | None:
         if not self.fresh:
             return None
         if self._epoch is None or self._epoch[0] != epoch:
-            cache_path().mkdir(parents=True, exist_ok=True)
-            self._scratch = self._scratch or tempfile.TemporaryDirectory(dir=cache_path())
-            folder, count = Path(self._scratch.name, "scenes"), self.counts["train"]
+            if not self._scratch:
+                self._scratch = cache.entry("fresh", uuid.uuid4().hex)
+                weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
+            folder, count = self._scratch, self.counts["train"]
             shutil.rmtree(folder, ignore_errors=True)
             recordings = self._render("train", range(epoch * count, (epoch + 1) * count), folder)
             for recording in recordings:

@@ -30,6 +30,7 @@ class _Description(pydantic.BaseModel):
     model: dict[str, Any]
     task: dict[str, Any]
     parts: list[tuple[str, str, str]]  # kind, name and package
+    trained_on: list[str] = []
 
 
 def _content_hash(description: str, tensors: dict[str, Tensor]) -> str:
@@ -48,7 +49,10 @@ def save_model(model: Model, path: PathLike) -> None:
     used += config.parts(type(model), model.spec)
     parts = [(kind, name, registry.KINDS[kind].package_of(name)) for kind, name in used]
     description = _Description(
-        model=model.spec, task=model.task.to_dict(), parts=parts
+        model=model.spec,
+        task=model.task.to_dict(),
+        parts=parts,
+        trained_on=sorted(model.trained_on),
     ).model_dump_json()
     tensors = {
         name: tensor.detach().to("cpu", copy=True).contiguous()
@@ -66,6 +70,7 @@ class Checkpoint:
     spec: config.Tree
     task: dict[str, Any]
     tensors: dict[str, Tensor]
+    trained_on: frozenset[str]
 
     @classmethod
     def read(cls, path: Path) -> "Checkpoint":
@@ -94,7 +99,7 @@ class Checkpoint:
                 raise UserError(
                     f"{path}: it needs {name!r} from the package {package}. Install that."
                 )
-        return cls(path, saved.model, saved.task, tensors)
+        return cls(path, saved.model, saved.task, tensors, frozenset(saved.trained_on))
 
     def build(self, options: config.Tree | None = None) -> Model:
         """The saved model, with any of its options changed that leave the weights' shapes alone."""
@@ -110,6 +115,7 @@ class Checkpoint:
                 model.load_state_dict(self.tensors)
             except RuntimeError:
                 raise UserError(MISFIT) from None
+        model.trained_on = self.trained_on
         return model.eval()
 
 

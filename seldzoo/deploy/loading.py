@@ -7,7 +7,8 @@ from typing import Any
 from seldzoo.core import registry
 from seldzoo.core.errors import UserError, import_extra, suggest
 from seldzoo.deploy.checkpoint import MODEL_FILE, Checkpoint
-from seldzoo.io.files import PathLike, cache_path
+from seldzoo.io import cache
+from seldzoo.io.files import PathLike, digest
 from seldzoo.models import Model
 
 
@@ -26,7 +27,8 @@ def _from_wandb(name: str) -> Path:
     import wandb
 
     artifact = wandb.Api().artifact(name, type="model")
-    return Path(artifact.get_entry(MODEL_FILE).download(str(cache_path("wandb", artifact.digest))))
+    folder = cache.entry("wandb", digest(artifact.digest))
+    return Path(artifact.get_entry(MODEL_FILE).download(str(folder)))
 
 
 # Only a scheme reaches the network, so that a mistyped path never does.

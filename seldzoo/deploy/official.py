@@ -14,8 +14,7 @@ from seldzoo.core import limits, registry
 from seldzoo.core.errors import UserError
 from seldzoo.core.progress import track
 from seldzoo.events.classes import STARSS
-from seldzoo.io.audio import AudioFile
-from seldzoo.io.files import AUDIO_SUFFIXES, find
+from seldzoo.io.audio_files import AudioFile, find_audio
 from seldzoo.models import Network
 from seldzoo.task import Task
 
@@ -113,13 +112,13 @@ def import_weights(
 
 
 def _features(model: Network, folder: Path) -> Iterator[Tensor]:
-    paths = find(folder, AUDIO_SUFFIXES)
+    paths = find_audio(folder)
     formats = {part[:3] for path in paths for part in path.relative_to(folder).parent.parts}
     if not paths or {"foa", "mic"} <= formats:
         raise UserError(
             f"{folder}: it must hold audio of one format. Name a folder such as foa_dev."
         )
     for path in track(paths, "Fitting the feature statistics", len(paths)):
-        _, audio = model.listen(AudioFile(path))
+        _, audio = model.listen(AudioFile(path), None, model.task.array, trust_array=True)
         if audio.length:
             yield model.features(torch.from_numpy(audio.read())[None])

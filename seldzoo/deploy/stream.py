@@ -26,13 +26,19 @@ class Stream:
         sample_rate: Of the blocks, in hertz.
         array: What records them. By default the model's own array.
         latency_s: How long a frame may wait, from its start, for later audio.
+        trust_array: Take the audio as the array's, even if it does not sound like it.
 
     Attributes:
         latency_s: The wait that was possible. It is at least one label frame or block.
     """
 
     def __init__(
-        self, model: Model, sample_rate: int, array: ArraySpec | None = None, latency_s: float = 0.5
+        self,
+        model: Model,
+        sample_rate: int,
+        array: ArraySpec | None = None,
+        latency_s: float = 0.5,
+        trust_array: bool = False,
     ) -> None:
         limits.check_sample_rate(sample_rate)
         self.array, self.sample_rate = model.recorder(array), int(sample_rate)
@@ -56,6 +62,7 @@ class Stream:
         self._follow, self._waiting = self.model.follower(self.window), list[np.ndarray]()
         self._tracker, self._frame, self._received = Tracker(), 0, 0
         self._opening: list[np.ndarray] = []
+        self._trust_array = trust_array
 
     def _heard(self, block: np.ndarray) -> np.ndarray:
         audio = Samples(block, self.sample_rate, "the stream")
@@ -66,8 +73,13 @@ class Stream:
             return
         self._opening.append(block[:, :lacking].copy())  # the caller may reuse its buffer
         if block.shape[1] >= lacking:
+            self._check()
+
+    def _check(self) -> None:
+        if self._opening:
             opening, self._opening = np.hstack(self._opening), []
-            check_recording(Samples(opening, self.sample_rate, "the stream"), self.array)
+            audio = Samples(opening, self.sample_rate, "the stream")
+            check_recording(audio, self.array, self._trust_array)
 
     def push(self, block: np.ndarray) -> Events:
         """The events of the frames that these samples (channel, sample) complete."""
@@ -81,6 +93,7 @@ class Stream:
 
     def close(self) -> Events:
         """The events of the frames that were still waiting."""
+        self._check()
         task, channels = self.model.task, len(self._buffer)
         rest = [
             np.zeros(

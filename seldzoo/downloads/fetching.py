@@ -1,6 +1,8 @@
 """Fetching, verifying and unpacking a public dataset. Every step can be resumed."""
 
+import filecmp
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -15,27 +17,49 @@ SPANNED_MARKS = (b"PK\x07\x08", b"PK00")
 
 
 def download(
-    release: Release, folder: Path, only: Sequence[str] = (), server: str = ZENODO
+    release: Release,
+    folder: Path,
+    only: Sequence[str] = (),
+    server: str = ZENODO,
+    overwrite: bool = False,
 ) -> None:
     """Unpack the release in `folder`; with `only`, its labels and the archives named like those."""
-    chosen = [each for each in release.archives if any(word in each.name for word in only or [""])]
+    archives = _listed(server, release.listed_in) if release.listed_in else release.archives
+    chosen = [each for each in archives if any(word in each.name for word in only or [""])]
     if not chosen:
-        names = ", ".join(each.name for each in release.archives)
+        names = ", ".join(each.name for each in archives)
         raise UserError(f"No archive is named like {', '.join(only)}. There are: {names}.")
     records = sorted({f"{ZENODO}/records/{each.record}" for each in chosen})
     print(
         f"Licence: {release.licence}. The full terms and credits: {' '.join(records)}", flush=True
     )
-    for archive in release.archives:
+    for archive in archives:
         store = folder / ".archives" / str(archive.record)
         done = store / f"{archive.name}.unpacked"
         if done.exists() or not (archive in chosen or archive.name.startswith("metadata")):
             continue
         parts = [_fetch(server, archive, name, md5, store / name) for name, md5 in archive.parts]
-        _unpack(parts, folder)
+        _unpack(parts, folder, overwrite)
         done.touch()
         for part in parts:
             part.unlink()
+
+
+def _listed(server: str, record: int) -> tuple[Archive, ...]:
+    """The zip files of a record, each with the parts that it spans."""
+    httpx = import_extra("httpx", "download")
+    url = f"{server.rstrip('/')}/api/records/{record}"
+    try:
+        files = httpx.get(url, follow_redirects=True, timeout=60).raise_for_status().json()["files"]
+        sums = {each["key"]: each["checksum"].removeprefix("md5:") for each in files}
+    except (httpx.HTTPError, ValueError, KeyError, TypeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise UserError(f"{url}: it gave no list of files ({cause}). Try again later.") from None
+    parts: dict[str, list[tuple[str, str]]] = {}
+    for name in sorted(sums):  # `.z01` comes before `.zip`
+        if found := re.fullmatch(r"(\w[\w .-]*)\.z(ip|\d\d)", name):
+            parts.setdefault(found[1], []).append((name, sums[name]))
+    return tuple(Archive(record, tuple(each)) for each in parts.values())
 
 
 def _fetch(server: str, archive: Archive, name: str, md5: str, path: Path) -> Path:
@@ -75,7 +99,7 @@ def _joined(parts: list[Path]) -> Iterator[bytes]:
             yield from iter(lambda: file.read(BLOCK), b"")
 
 
-def _unpack(parts: list[Path], folder: Path) -> None:
+def _unpack(parts: list[Path], folder: Path, overwrite: bool) -> None:
     """Members are read in sequence, and each is checked against its CRC."""
     unzip = import_extra("stream_unzip", "download")
     log.info("Unpacking %s", parts[-1].name)
@@ -88,8 +112,13 @@ def _unpack(parts: list[Path], folder: Path) -> None:
             if name.endswith("/"):
                 list(blocks)
                 continue
-            with atomic(target) as partial, partial.open("wb") as file:
-                file.writelines(blocks)
+            with atomic(target) as partial:
+                with partial.open("wb") as file:
+                    file.writelines(blocks)
+                if target.exists() and not (overwrite or filecmp.cmp(partial, target, False)):
+                    raise UserError(
+                        f"{target}: it differs from the archive's. Move it, or add --overwrite."
+                    )
     except unzip.UnzipError as error:
         for part in parts:
             part.unlink()

@@ -19,8 +19,11 @@ class Archive:
 
 @dataclass(frozen=True)
 class Release:
+    """A dataset's archives, or else the Zenodo record that lists them."""
+
     licence: str
-    archives: tuple[Archive, ...]
+    archives: tuple[Archive, ...] = ()
+    listed_in: int | None = None
 
 
 def _archives(record: int, **checksums: str) -> tuple[Archive, ...]:
@@ -33,16 +36,16 @@ def _archives(record: int, **checksums: str) -> tuple[Archive, ...]:
     return tuple(archives)
 
 
-def _tut(record: int) -> Release:
-    stems = (f"ov{overlap}_split{split}" for split in (1, 2, 3) for overlap in (1, 2, 3))
+def _tut(record: int, splits: tuple[int, ...]) -> Release:
+    stems = (f"ov{overlap}_split{split}" for split in splits for overlap in (1, 2, 3))
     return Release(NON_COMMERCIAL, _archives(record, **dict.fromkeys(stems, "")))
 
 
 RELEASES = {
-    "tut2018-ansyn": _tut(1237703),
-    "tut2018-mansyn": _tut(2636586),
-    "tut2018-real": _tut(1237793),
-    "tut2018-mreal": _tut(2636594),
+    "tut2018-ansyn": _tut(1237703, (1, 2, 3)),
+    "tut2018-mansyn": Release(NON_COMMERCIAL, listed_in=2636586),
+    "tut2018-real": _tut(1237793, (1, 8, 9)),
+    "tut2018-mreal": Release(NON_COMMERCIAL, listed_in=2636594),
     "tau2019": Release(
         NON_COMMERCIAL,
         _archives(
@@ -96,4 +99,6 @@ RELEASES = {
     ),
     "starss23": Release("MIT", _archives(7880637, metadata_dev="", foa_dev="", mic_dev="")),
     "stereo2025": Release("MIT", _archives(15559774, metadata_dev="", stereo_dev="")),
+    "synthetic2022": Release("stated in its record", listed_in=6406873),
+    "synthetic2024": Release("stated in its record", listed_in=10932241),
 }

@@ -34,11 +34,12 @@ DIALECTS = {
     ),
 }
 
-# What each challenge takes as a submission, and what the 2024 baseline's own script reads.
+# What each challenge takes as a submission, and what each baseline's own scoring script reads.
 SUBMISSIONS = {
     **dict.fromkeys(["2018", "2019", "2020", "2021", "2022", "2023"], "polar"),
     "2024": "polar-cm",
-    "2024-baseline": "cartesian-m",
+    **dict.fromkeys(["2020-baseline", "2021-baseline", "2022-baseline"], "cartesian"),
+    **dict.fromkeys(["2023-baseline", "2024-baseline"], "cartesian-m"),
     "2025": "stereo",
 }
 

@@ -37,6 +37,17 @@ def _way_out(dialect: Dialect, option: str) -> str:
     return f"The columns were read as {dialect}.{choice}"
 
 
+def check_not_vectors(sheet: Sheet, dialect: Dialect, option: str) -> None:
+    """Three last columns that all lie within about 1 are x, y and z, whatever the dialect says."""
+    if "x" in dialect.columns or len(dialect.columns) < 5:
+        return
+    vectors = np.stack([sheet.numbers(at, dialect.columns[at]) for at in (-3, -2, -1)], 1)
+    lengths = np.linalg.norm(vectors, axis=1)
+    is_fractional = len(dialect.columns) == 6 or (vectors % 1).any()
+    if is_fractional and 0.1 < lengths.min() <= lengths.max() < 2:
+        sheet.fail(0, f"{vectors[0].tolist()} looks like x, y, z. {_way_out(dialect, option)}")
+
+
 def read_frames(
     sheet: Sheet,
     dialect: Dialect,
@@ -47,7 +58,10 @@ def read_frames(
     way_out, frame_s = _way_out(dialect, option), frame_length_s(edition)
     if sheet.header and "" in dialect.columns:
         check_header(sheet, dialect.columns)
-    known = {name: sheet.numbers(at, name) for at, name in enumerate(dialect.columns) if name}
+    read = {*COLUMNS, "frame", *"xyz"}
+    known = {
+        name: sheet.numbers(at, name) for at, name in enumerate(dialect.columns) if name in read
+    }
     for name in known.keys() & {"azimuth", "elevation"} if sheet.header else ():
         known[name] = known[name] * unit_of(sheet, dialect.columns.index(name))
     frame, index = known.pop("frame"), known.pop("label")

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
 from seldzoo.core.errors import UserError, suggest
 from seldzoo.core.geometry import to_angles
+from seldzoo.events.annotations import as_event_table, headerless_export
 from seldzoo.events.classes import canonical, class_numbers
-from seldzoo.events.columns import check_header, checked, column_names, is_header, unit_of
+from seldzoo.events.columns import check_header, checked, column_names, is_header, scaled, unit_of
 from seldzoo.events.dialects import (
     SUBMISSIONS,
     Dialect,
@@ -20,7 +23,7 @@ from seldzoo.events.event_lists import (
     is_event_list,
     read_event_list,
 )
-from seldzoo.events.frame_files import dialect_named, read_frames
+from seldzoo.events.frame_files import check_not_vectors, dialect_named, read_frames
 from seldzoo.events.sheet import UNKNOWN_CELLS, Sheet, parse_sheet
 from seldzoo.events.table import COLUMNS, Events
 from seldzoo.io.files import PathLike, read_text
@@ -38,14 +41,59 @@ def read_events(
     """Read an event table or a DCASE label file. An empty file means silence.
 
     Args:
-        path: A CSV file.
+        path: A CSV file, or an export of Audacity, Raven, Praat or ELAN.
         format: The dialect of a file without a header, if it is not the usual one.
         edition: The challenge year, which settles the frame length and the usual dialect.
         predicted: Whether this is a system's output, which also bears on the usual dialect.
         classes: The names of numbered classes. Any other class is then an error.
         option: What the caller calls `format`, for error messages.
     """
-    sheet = parse_sheet(str(path), read_text(path), is_header)
+    by_file = read_events_by_file(
+        path, format=format, edition=edition, predicted=predicted, classes=classes, option=option
+    )
+    if len(by_file) > 1:
+        raise UserError(
+            f"{path}: it has the events of {len(by_file)} files, such as {next(iter(by_file))}. "
+            "Give each recording a table of its own."
+        )
+    return next(iter(by_file.values()))
+
+
+def read_events_by_file(path: PathLike, **options: Any) -> dict[str, Events]:
+    """As `read_events`, by the names in a table's `filename` column, or else under ""."""
+    text = read_text(path)
+    sheet = headerless_export(str(path), text) or parse_sheet(str(path), text, is_header)
+    sheet = as_event_table(sheet)
+    names = column_names(tuple(sheet.header))
+    if "file" not in names or not len(sheet.cells):
+        return {"": _read_sheet(sheet, **options)}
+    files = sheet.text(names.index("file"))
+    sheet.require(files != "", lambda row: "the file is not named. Name it in every row.")
+    # A file that is listed with nothing else is silent.
+    told = [at for at, name in enumerate(names) if name in ("start", "end", "frame", "label")]
+    has_event = (sheet.cells[:, told] != "").any(1) if sheet.cells.dtype.kind == "U" else None
+    rows: dict[str, list[int]] = {}
+    for row, file in enumerate(files.tolist()):
+        rows.setdefault(file, []).extend([row] * bool(has_event is None or has_event[row]))
+    if len(rows) > 1 and "selection" in names and "file_offset" not in names:
+        raise UserError(
+            f"{path}: Raven times these selections from the start of the first file. "
+            "Export the table again with the measurement File Offset (s)."
+        )
+    return {
+        file: _read_sheet(sheet.rows(np.array(at, int)), **options) for file, at in rows.items()
+    }
+
+
+def _read_sheet(
+    sheet: Sheet,
+    format: str | None = None,
+    edition: str | None = None,
+    predicted: bool = False,
+    classes: Sequence[str] | None = None,
+    option: str = "format",
+) -> Events:
+    path = sheet.path
     if not len(sheet.cells):
         return Events()
     edition = format[:4] if format in SUBMISSIONS else edition
@@ -68,13 +116,25 @@ def read_events(
     else:
         width = sheet.cells.shape[1]
         name = format or usual_dialect(width, edition, predicted)
+        if not format and name == "track-polar-cm" and _is_spatial_scapers(sheet):
+            name = "track-polar-m"
         if name is None or len(dialect_named(name, option).columns) != width:
             wanted = (
                 f"{name} is {dialect_named(name, option)}" if name else "DCASE labels have 4 to 7"
             )
             sheet.fail(0, f"there are {width} columns and no header, but {wanted}.")
+        if not format:
+            check_not_vectors(sheet, dialect_named(name, option), option)
         return read_frames(sheet, dialect_named(name, option), edition, option, classes)
     return events if classes is None else _in_classes(sheet, events, classes)
+
+
+def _is_spatial_scapers(sheet: Sheet) -> bool:
+    """It writes to a folder `labels`, with distances in metres. Centimetres are whole numbers."""
+    if PurePath(sheet.path).parent.name != "labels":
+        return False
+    distances = sheet.numbers(5, "distance")
+    return bool((distances % 1).any() and distances.max() < 20)
 
 
 def read_table(sheet: Sheet, names: tuple[str, ...]) -> Events:
@@ -96,9 +156,10 @@ def read_table(sheet: Sheet, names: tuple[str, ...]) -> Events:
         elif name == "sector":
             cells = [canonical(cell) for cell in sheet.text(column).tolist()]
             columns[name] = np.array(["" if cell in UNKNOWN_CELLS else cell for cell in cells])
-        elif name in (*COLUMNS, "x", "y", "z"):
-            values = sheet.numbers(column, name, required=name in ("start", "end"))
-            columns[name] = values * unit_of(sheet, column)
+        elif name in (*COLUMNS, "x", "y", "z", "file_offset"):
+            columns[name] = scaled(sheet, column, name, name in ("start", "end", "file_offset"))
+    if (offset := columns.pop("file_offset", None)) is not None:
+        columns["start"], columns["end"] = offset, offset + columns["end"] - columns["start"]
     if axes := [columns.pop(axis) for axis in "xyz" if axis in columns]:
         if len(axes) < 3 and "azimuth" not in columns:
             raise UserError(f"{sheet.path}: a direction needs all of x, y and z, or an azimuth.")

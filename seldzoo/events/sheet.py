@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import NoReturn
 
@@ -14,6 +14,7 @@ from seldzoo.core.errors import UserError
 
 SEPARATORS = ";\t|, "
 MAX_TITLE_LINES = 30
+TIMECODE = re.compile(r"\d+:\d+:\d+[:;]\d+")
 UNKNOWN_CELLS = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "?"})
 
 
@@ -25,6 +26,10 @@ class Sheet:
     header: list[str]
     cells: np.ndarray  # (row, column), as floats if all are plain numbers and else as text
     lines: "np.ndarray | list[int]"
+    separator: str = ","
+
+    def rows(self, chosen: np.ndarray) -> "Sheet":
+        return replace(self, cells=self.cells[chosen], lines=np.asarray(self.lines)[chosen])
 
     def fail(self, row: int, problem: str) -> NoReturn:
         raise UserError(f"{self.path}, line {self.lines[row]}: {problem}")
@@ -50,12 +55,17 @@ class Sheet:
         values = np.array([to_number(cell) for cell in cells.tolist()], float)
         for row in np.flatnonzero(~np.isfinite(values)):
             if required or cells[row].lower() not in UNKNOWN_CELLS:
-                self.fail(int(row), f"{name} is {str(cells[row])!r}. It must be a number.")
+                way_out = "It must be a number."
+                if TIMECODE.fullmatch(cells[row]):
+                    way_out = "The frame rate of a timecode is unknown. Export times in seconds."
+                self.fail(int(row), f"{name} is {str(cells[row])!r}. {way_out}")
         return values
 
 
 def to_number(cell: str) -> float:
     """A cell's value, or NaN. Decimal commas and `m:ss` times are understood."""
+    if cell.count(":") > 2:
+        return np.nan
     try:
         *larger, last = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").split(":")
         return float(last.rstrip("°")) + sum(
@@ -68,7 +78,15 @@ def to_number(cell: str) -> float:
 def parse_sheet(path: str, text: str, is_header: Callable[[list[str]], bool]) -> Sheet:
     """Split `text` into cells, from the header that `is_header` knows or the first data row."""
     lines = text.rstrip().splitlines()
+    if lines and _numbers_columns(lines[0]):  # as pandas does, perhaps with its index
+        has_index = not lines[0][0].isdigit()
+        lines = ["", *(line.split(lines[0][0], 1)[-1] if has_index else line for line in lines[1:])]
     return _parse_plain(path, lines, is_header) or _parse_any(path, lines, is_header)
+
+
+def _numbers_columns(line: str) -> bool:
+    cells = re.split(f"[{SEPARATORS}]", line.strip(" ").lstrip(SEPARATORS))
+    return len(cells) >= 4 and cells == [str(number) for number in range(len(cells))]
 
 
 def _parse_plain(path: str, lines: list[str], is_header: Callable[..., bool]) -> Sheet | None:
@@ -137,7 +155,7 @@ def _parse_any(path: str, lines: list[str], is_header: Callable[[list[str]], boo
             rows.insert(0, titles[-1])
         else:
             header = titles[-1][1]
-    return _rectangular(path, header, rows)
+    return replace(_rectangular(path, header, rows), separator=separator)
 
 
 def _rectangular(path: str, header: list[str], rows: list[tuple[int, list[str]]]) -> Sheet:

@@ -84,6 +84,8 @@ def _class_numbers(events: Events, classes: Sequence[str]) -> np.ndarray:
 
 
 def _frames(events: Events, format: str, dialect: Dialect, classes: Sequence[str]) -> str:
+    if format == "2023-baseline":  # which has a column for the distance, and does not read it
+        events = events.replace(distance=0)
     _require(events, format, [name for name in ("azimuth", "distance")
                               if name == "azimuth" or name in dialect.columns])  # fmt: skip
     azimuth = fold_to_front(events.azimuth) if "onscreen" in dialect.columns else events.azimuth

@@ -67,7 +67,7 @@ class MultiAccdoa(Head):
 
     def loss(self, outputs: Tensor, targets: Targets) -> Tensor:
         wanted, silent = targets.direction, targets.active == 0
-        scored = (silent | targets.has_direction)[..., None].expand_as(wanted)
+        scored = (silent | targets.has_direction)[..., None] & targets.known_axes
         if self.has_distance:
             wanted = torch.cat([wanted, targets.distance[..., None]], -1)
             scored = torch.cat([scored, (silent | (targets.distance > 0))[..., None]], -1)
@@ -92,7 +92,12 @@ class MultiAccdoa(Head):
         if self.has_distance:
             outputs = torch.cat([outputs[..., :3], outputs[..., 3:].clamp(min=0)], -1)
         merged = linked @ outputs / linked.sum(-1, keepdim=True)
-        leads = (linked * torch.ones_like(same).tril(-1)).sum(-1) == 0
+        earlier = torch.ones_like(same).tril(-1)
+        # Fainter tracks give way to a stronger one nearby, so that a low threshold finds no twins.
+        own, other = length[..., None], length[..., None, :]
+        is_stronger = (other > own) | ((other == own) & (earlier > 0))
+        hidden = close * is_stronger * (1 - active[..., None])
+        leads = (linked * earlier + hidden).sum(-1) == 0
         return Detections(
             (linked * length[..., None, :]).amax(-1).clamp(max=1) * leads,
             _polar(merged)[1],

@@ -205,7 +205,8 @@ class Steer(Head):
         )
         directions, logits = self._peaks(outputs, cells)
         wanted, real = targets.direction[cells], targets.has_direction[cells]
-        chords = (directions[:, :, None] - wanted[:, None]).norm(dim=3)
+        compared = directions[:, :, None] * targets.known_axes[cells][:, None]
+        chords = (functional.normalize(compared, dim=3, eps=1e-3) - wanted[:, None]).norm(dim=3)
         # With n sources, the first n peaks are matched to them.
         chords = torch.where(real[:, None] == real[:, :, None], chords * real[:, None], 9)
         options = chords[:, torch.arange(self.tracks), self.orders]

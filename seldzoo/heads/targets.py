@@ -20,12 +20,15 @@ class Targets(NamedTuple):
             sector points at its centre, and a class that is not localized to the front.
         distance: Metres (batch, frame, label, track); zero where there is none.
         known: Whether a frame (batch, frame, 1, 1) is to be trained on.
+        has_elevation: False (batch, frame, label, track) where a label gives the azimuth alone.
+            Its direction then lies on the horizon, and only its x and y are to be learnt.
     """
 
     active: Tensor
     direction: Tensor
     distance: Tensor
     known: Tensor
+    has_elevation: Tensor
 
     @classmethod
     def of(
@@ -45,21 +48,34 @@ class Targets(NamedTuple):
 
         precise = task.continuous_outputs[output]
         vectors = np.where(precise[:, None], events.vectors[rows], task.nominal_directions[output])
-        values = np.column_stack([np.ones(len(rows)), vectors, events.distance[rows]])
+        level = precise & np.isnan(events.elevation[rows])
+        values = np.column_stack([np.ones(len(rows)), vectors, events.distance[rows], level])
         fits = track < np.where(precise, tracks, 1)
-        dense = np.zeros((*shape, tracks, 5), np.float32)
-        dense.reshape(-1, tracks, 5)[cells[fits], track[fits]] = np.nan_to_num(values[fits])
+        dense = np.zeros((*shape, tracks, 6), np.float32)
+        dense.reshape(-1, tracks, 6)[cells[fits], track[fits]] = np.nan_to_num(values[fits])
 
         known = np.ones(shape[:2], bool)
         for row, table in zip(known, tables, strict=True):
             if len(table.ignore):
                 row[np.isin(np.arange(frames), table.ignored_frames(task.frame_s))] = False
         tensor, mask = torch.from_numpy(dense).to(device), torch.from_numpy(known).to(device)
-        return cls(tensor[..., 0], tensor[..., 1:4], tensor[..., 4], mask[..., None, None])
+        return cls(
+            tensor[..., 0],
+            tensor[..., 1:4],
+            tensor[..., 4],
+            mask[..., None, None],
+            tensor[..., 5] == 0,
+        )
 
     @property
     def has_direction(self) -> Tensor:
         return (self.direction != 0).any(-1)
+
+    @property
+    def known_axes(self) -> Tensor:
+        """Which of x, y and z (batch, frame, label, track, xyz) a label with a direction gives."""
+        always = torch.ones_like(self.has_elevation)
+        return torch.stack([always, always, self.has_elevation], -1)
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:

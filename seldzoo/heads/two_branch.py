@@ -55,7 +55,9 @@ class TwoBranch(Head):
         entropy = functional.binary_cross_entropy_with_logits(
             outputs[..., 0], active, reduction="none"
         )
-        squared = (outputs[..., 1:4].tanh() - targets.direction).square().mean(-1)
+        squared = (
+            (outputs[..., 1:4].tanh() - targets.direction).square() * targets.known_axes
+        ).mean(-1)
         trained = targets.has_direction if self.masked else targets.has_direction | (active == 0)
         loss = masked_mean(entropy + self.direction_weight * squared * trained, known)
         if self.has_distance:

@@ -1,31 +1,36 @@
 """Reading any stretch of a recording, at any rate, without holding the rest in memory."""
 
 import hashlib
-import io
 import math
-import os
 from abc import ABC, abstractmethod
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
-import soundfile
 import soxr
 
 from seldzoo.core import limits
-from seldzoo.core.errors import UserError, concerning
-from seldzoo.io.files import PathLike, digest, file_digest, write_bytes
-from seldzoo.io.truncation import is_truncated
+from seldzoo.core.errors import UserError
+from seldzoo.io.files import digest
 
 RESAMPLING_MARGIN_S = 0.05  # longer than soxr's filter, so that pieces join seamlessly
+FINGERPRINT_SAMPLES = 1024
 
 
 class Audio(ABC):
-    """A recording of `channels` by `length` samples."""
+    """A recording of `channels` by `length` samples.
+
+    Attributes:
+        declared_array: The ambisonic format that its file names, if any.
+        is_surround: Whether a lossy codec took its channels for loudspeakers. It may then have
+            reordered them, and kept only the bass of one.
+    """
 
     name: str
     channels: int
     length: int
     sample_rate: int
+    declared_array: str | None = None
+    is_surround = False
 
     @property
     def duration_s(self) -> float:
@@ -50,6 +55,27 @@ class Audio(ABC):
             samples[:, first - start : last - start] = self._read(first, last)
         return samples
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for copies of a recording in any lossless format, and "" for silence.
+
+        It comes from a few short pieces, since hashing a whole dataset is slow.
+        """
+        pieces = [self._first_sound(self.length * part // 4) for part in range(4)]
+        return digest(self.length, pieces)[:16] if any(pieces) else ""
+
+    def _first_sound(self, start: int) -> str:
+        """A hash of the first piece from `start` on that is not digital silence."""
+        size = FINGERPRINT_SAMPLES
+        while start < self.length:
+            sounding = np.flatnonzero(self.read(start, start + size).any(0))
+            if len(sounding):
+                start += int(sounding[0])
+                shorts = np.floor(self.read(start, start + FINGERPRINT_SAMPLES) * 2**15)
+                return hashlib.sha256((shorts + 0).tobytes()).hexdigest()
+            start, size = start + size, min(8 * size, 2**18)
+        return ""
+
     def at_rate(self, sample_rate: int) -> "Audio":
         return self if sample_rate == self.sample_rate else Resampled(self, sample_rate)
 
@@ -64,67 +90,6 @@ class Audio(ABC):
             raise UserError(
                 f"{self.name}: a sample at {when_s:.2f} s is NaN or infinite. Export it again."
             )
-
-
-class AudioFile(Audio):
-    """A file in any format that libsndfile reads."""
-
-    def __init__(self, path: PathLike) -> None:
-        self.path, self.name = Path(path), str(path)
-        # As bytes, a name that is not UTF-8 opens too.
-        self._address = os.fsencode(path) if os.name == "posix" else self.name
-        if not self.path.is_file():
-            raise UserError(f"{path}: there is no such file. Check the path.")
-        if self.path.suffix.lower() == ".raw":
-            raise UserError(
-                f"{path}: raw samples state no rate or channels. Convert it to WAV, or pipe it to "
-                "`seldzoo stream`."
-            )
-        try:
-            info = soundfile.info(self._address)
-        except soundfile.LibsndfileError as error:
-            raise UserError(
-                f"{path}: cannot be read as audio ({error.error_string.rstrip('.')}). "
-                "Convert it to WAV, FLAC or Ogg."
-            ) from None
-        self.channels, self.length, self.sample_rate = info.channels, info.frames, info.samplerate
-        self._floats = info.subtype in ("FLOAT", "DOUBLE")
-        self._shorts = info.subtype == "PCM_16"
-        with concerning(path):
-            limits.check_sample_rate(self.sample_rate)
-        if is_truncated(self.path, info.format, self.length, info.extra_info):
-            raise self._truncated()
-        if self.duration_s > limits.RECORDING_S:
-            raise UserError(
-                f"{path}: its header gives no length, or one of over {limits.RECORDING_S // 86400} "
-                "days. Save it again with an audio editor."
-            )
-
-    def _truncated(self) -> UserError:
-        return UserError(
-            f"{self.path}: the file is truncated; its audio and its header do not agree. "
-            "Copy it again, or save what is left with an audio editor."
-        )
-
-    def _read(self, start: int, stop: int) -> np.ndarray:
-        dtype = "int16" if self._shorts else "float32"
-        try:
-            frames, _ = soundfile.read(
-                self._address, stop - start, start, dtype=dtype, always_2d=True
-            )
-        except soundfile.LibsndfileError:
-            raise self._truncated() from None
-        if len(frames) < stop - start:
-            raise self._truncated()
-        samples = np.ascontiguousarray(frames.T, dtype=np.float32)
-        if self._shorts:
-            samples *= 2**-15
-        if self._floats:
-            self._check_finite(samples, start)
-        return samples
-
-    def key(self) -> str:
-        return file_digest(self.path)
 
 
 class Samples(Audio):
@@ -214,12 +179,3 @@ def mix_channels(matrix: np.ndarray, samples: np.ndarray) -> np.ndarray:
         return samples[picked]
     # einsum, because BLAS's threads would fight torch's for the cores.
     return np.einsum("no,os->ns", matrix.astype(np.float32), samples)
-
-
-def write_audio(path: PathLike, samples: np.ndarray, sample_rate: int) -> None:
-    """Write samples (channel, sample) within [-1, 1] as 16-bit WAV."""
-    shorts = np.empty(samples.shape[::-1], np.int16)
-    np.rint(samples.T * np.float32(32767), out=shorts, casting="unsafe")
-    with io.BytesIO() as encoded:  # libsndfile would not say that a disk is full
-        soundfile.write(encoded, shorts, sample_rate, "PCM_16", format="WAV")
-        write_bytes(path, encoded.getvalue())

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import unicodedata
 import uuid
 from collections import defaultdict
@@ -12,7 +13,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 import yaml
 
 from seldzoo.core import limits
@@ -20,12 +20,13 @@ from seldzoo.core.errors import UserError
 
 PathLike = str | os.PathLike[str]
 AUDIO_SUFFIXES = frozenset(
-    {".wav", ".flac", ".ogg", ".opus", ".rf64", ".w64", ".amb", ".aif", ".aiff", ".caf", ".mp3"}
+    ".wav .bwf .rf64 .w64 .amb .aif .aiff .aifc .caf .flac .ogg .oga .opus .mp3 .m4a .aac".split()  # noqa: SIM905
 )
+VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov"})
 TABLE_SUFFIXES = frozenset({".csv", ".tsv"})
 
 
-def find(folder: Path, suffixes: Collection[str]) -> list[Path]:
+def find(folder: Path, suffixes: Collection[str] | None = None) -> list[Path]:
     """The files with these suffixes anywhere under `folder`, sorted, less hidden ones."""
     if not folder.is_dir():
         raise UserError(f"{folder}: there is no such folder. Check the path.")
@@ -39,14 +40,16 @@ def find(folder: Path, suffixes: Collection[str]) -> list[Path]:
         found += [
             Path(parent, name)
             for name in sorted(names)
-            if not name.startswith(".") and os.path.splitext(name)[1].lower() in suffixes
+            if not name.startswith(".")
+            and (suffixes is None or os.path.splitext(name)[1].lower() in suffixes)
         ]
     return found
 
 
 def name_of(path: Path) -> str:
     """The stem, without the differences in case and accents that some file systems ignore."""
-    return unicodedata.normalize("NFC", path.stem).casefold()
+    stem = re.sub(r"\.Table\.\d+\.selections$", "", path.stem)  # as Raven names its tables
+    return unicodedata.normalize("NFC", stem).casefold()
 
 
 def by_name(paths: Iterable[Path]) -> defaultdict[str, list[Path]]:
@@ -113,6 +116,8 @@ def atomic(path: PathLike) -> Iterator[Path]:
     partial = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
     try:
         yield partial
+        with partial.open("rb+") as file:  # or a power cut could leave the name on an empty file
+            os.fsync(file.fileno())
         os.replace(partial, target)
     except OSError as error:
         if error.errno and error.filename in (None, str(partial)):
@@ -129,12 +134,6 @@ def write_bytes(path: PathLike, content: bytes) -> None:
 
 def write_text(path: PathLike, text: str) -> None:
     write_bytes(path, text.encode(errors="replace"))
-
-
-def cache_path(*parts: str) -> Path:
-    """A path in the cache folder, which `SELDZOO_CACHE` moves."""
-    root = os.environ.get("SELDZOO_CACHE") or platformdirs.user_cache_dir("seldzoo")
-    return Path(root, *parts)
 
 
 def digest(*values: object) -> str:

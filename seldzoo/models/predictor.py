@@ -17,10 +17,12 @@ from seldzoo.arrays.symmetry import heard_by
 from seldzoo.batches import Batch
 from seldzoo.core import limits
 from seldzoo.core.errors import UserError
+from seldzoo.core.progress import log
 from seldzoo.events import Events
 from seldzoo.events.tracking import Tracker
 from seldzoo.heads import Detections
-from seldzoo.io.audio import Audio, AudioFile, Samples
+from seldzoo.io.audio import Audio, Samples
+from seldzoo.io.audio_files import AudioFile
 from seldzoo.io.files import PathLike
 from seldzoo.models.threads import side_by_side
 from seldzoo.models.windows import (
@@ -42,6 +44,7 @@ class Predictor(nn.Module):
 
     Attributes:
         window: How `predict` cuts up long audio.
+        trained_on: The fingerprints of the recordings and sounds that it has learnt from.
         block_frames: The lengths in any window must be multiples of this.
         only_active: Whether it trains, and is scored, only where a class sounds.
         fits_any_array: Whether its weights serve every array.
@@ -56,6 +59,7 @@ class Predictor(nn.Module):
     threshold: float
     frozen: bool
     window: Window
+    trained_on: frozenset[str] = frozenset()
     block_frames = 1
     only_active = False
     fits_any_array = False
@@ -101,6 +105,7 @@ class Predictor(nn.Module):
         sample_rate: int | None = None,
         array: ArraySpec | None = None,
         on_progress: Callable[[float], None] | None = None,
+        trust_array: bool = False,
     ) -> Events:
         """What sounded, frame by frame; `.merged()` gives whole sounds.
 
@@ -109,8 +114,9 @@ class Predictor(nn.Module):
             sample_rate: Of the samples, in hertz.
             array: What recorded them. By default the array that the model was built for.
             on_progress: Called now and then with the share that is done.
+            trust_array: Take the audio as the array's, even if it does not sound like it.
         """
-        model, source = self.listen(audio, sample_rate, array)
+        model, source = self.listen(audio, sample_rate, array, trust_array)
         tables = []
         for events in model.scan(source):
             tables.append(events)
@@ -123,6 +129,7 @@ class Predictor(nn.Module):
         audio: PathLike | np.ndarray | Tensor | Audio,
         sample_rate: int | None = None,
         array: ArraySpec | None = None,
+        trust_array: bool = False,
     ) -> tuple[Self, Audio]:
         """The model for a recording's array, and the recording as that model takes it."""
         if isinstance(audio, str | os.PathLike):
@@ -133,8 +140,8 @@ class Predictor(nn.Module):
             samples = audio.numpy(force=True) if isinstance(audio, Tensor) else np.asarray(audio)
             is_transposed = samples.ndim == 2 and len(samples) > limits.CHANNELS  # soundfile's way
             audio = Samples(samples.T if is_transposed else samples, sample_rate)
-        recorder = self.recorder(array)
-        check_recording(audio, recorder)
+        recorder = self.recorder(array or audio.declared_array)
+        check_recording(audio, recorder, trust_array)
         model = self.for_array(recorder)
         return model, heard_by(model.task.array, audio, recorder).at_rate(self.task.sample_rate)
 
@@ -144,7 +151,13 @@ class Predictor(nn.Module):
                 "This model takes any array, so it must be told which made the recording. "
                 "Give --array a name from `seldzoo list arrays`, or an array file."
             )
-        return self.task.array if array is None else load_array(array)
+        recorder = self.task.array if array is None else load_array(array)
+        if recorder is not array and recorder.spec["name"] == "stereo":
+            log.warning(
+                "stereo is DCASE's mid-side pair, whose cardioids face hard left and right. "
+                "It misplaces the sounds of XY, ORTF and spaced pairs."
+            )
+        return recorder
 
     @contextmanager
     def inference(self) -> Iterator[None]:

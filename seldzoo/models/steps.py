@@ -84,7 +84,7 @@ class Steps(LightningModule, Predictor):
         keys = self.recipe.monitor or [usual]
         for key in set(keys) - set(figures):
             raise UserError(f"Validation gives no figure {key!r}. {suggest(key, figures)}")
-        signed = [-figures[key] if "error" in key else figures[key] for key in keys]
+        signed = [-figures[key] if self.scorer.is_error(key) else figures[key] for key in keys]
         return float(defined_mean(np.array(signed)))
 
     def on_validation_epoch_start(self) -> None:
@@ -94,7 +94,7 @@ class Steps(LightningModule, Predictor):
 
     def validation_step(self, recording: Recording, index: int) -> None:
         if recording.is_scored:
-            model, audio = self.listen(recording.audio, array=recording.array)
+            model, audio = self.listen(recording.audio, None, recording.array, recording.is_trusted)
             predicted = Events.concatenate([*model.scan(audio)])
             self._metrics[0].update(predicted, folded(recording.events, model.task.array))
 

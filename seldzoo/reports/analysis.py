@@ -3,20 +3,21 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from seldzoo.arrays import Array
 from seldzoo.arrays.symmetry import folded
 from seldzoo.batches import Recording
-from seldzoo.core.geometry import angle_between, to_angles
+from seldzoo.core.geometry import to_angles
 from seldzoo.events import Events
 from seldzoo.io.audio import Audio, Fitted
 from seldzoo.models import Model
 from seldzoo.scoring import EDITIONS
 from seldzoo.scoring.blocks import BlockScorer
 from seldzoo.scoring.matching import match
-from seldzoo.scoring.rows import to_rows
+from seldzoo.scoring.rows import angles_deg, to_rows
 from seldzoo.scoring.scorers import Scorer
 from seldzoo.task import NONE, Task
 
@@ -37,7 +38,7 @@ class Example:
 def examples(model: Model, recordings: Sequence[Recording]) -> list[Example]:
     found, total_s = [], 0.0
     for recording in recordings:
-        listener, audio = model.listen(recording.audio, array=recording.array)
+        listener, audio = model.listen(recording.audio, None, recording.array, True)
         audio = Fitted(audio, audio.channels, min(audio.duration_s, LONGEST_S))
         reference = folded(recording.events, listener.task.array).crop(0, audio.duration_s)
         found.append(
@@ -97,16 +98,13 @@ def _matched(
         placed = [events[~np.isnan(events.azimuth)] for events in tables]
         rows = to_rows(placed, labels, EDITIONS["frames"], tables is references)
         cells = (rows.frame * len(tables) + rows.file) * len(labels) + rows.label
-        sides.append((np.sort(cells), rows.place[np.argsort(cells)]))
+        sides.append((np.sort(cells), rows[np.argsort(cells)]))
     (true_cells, true), (found_cells, found) = sides
-
-    def error_deg(own: np.ndarray, other: np.ndarray) -> np.ndarray:
-        return angle_between(true[own], found[other])
-
+    error_deg = partial(angles_deg, true, found)
     own, other, _ = match(true_cells, found_cells, error_deg)
-    errors = np.full(len(true), np.nan)
+    errors = np.full(len(true_cells), np.nan)
     errors[own] = error_deg(own, other)
-    return to_angles(true)[:, 0], errors
+    return to_angles(true.place)[:, 0], errors
 
 
 def errors_by_azimuth(task: Task, cases: list[Example]) -> dict[str, list[float]]:

@@ -17,7 +17,13 @@ from seldzoo.reports.summary import LISTENING_RATE, Summary
 def _settings() -> wandb.Settings:
     # By default W&B would also take the host's name, its packages and the state of git.
     return wandb.Settings(
-        silent=True, console="off", disable_git=True, x_disable_meta=True, x_save_requirements=False
+        silent=True,
+        console="off",
+        host="seldzoo",
+        disable_git=True,
+        x_disable_meta=True,
+        x_disable_machine_info=True,
+        x_save_requirements=False,
     )
 
 
@@ -65,6 +71,10 @@ class Dashboard:
             artifact = wandb.Artifact(f"model-{self.run.id}", "model")
             artifact.add_file(str(model_file))
             self.run.log_artifact(artifact)
+
+
+def is_in_sweep() -> bool:
+    return bool(wandb.setup(_settings()).settings.sweep_id)
 
 
 def run_id(folder: Path) -> str:

@@ -27,7 +27,8 @@ def _table(grid: Grid) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
     body = "".join(row(cells, "td") for cells in grid.rows)
-    return f"<h2>{escape(grid.title)}</h2><table>{row(grid.header, 'th')}{body}</table>"
+    notes = "".join(f"<p>{escape(note)}</p>" for note in grid.notes)
+    return f"<h2>{escape(grid.title)}</h2><table>{row(grid.header, 'th')}{body}</table>{notes}"
 
 
 def _inline(kind: str, content: bytes) -> str:

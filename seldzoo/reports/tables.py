@@ -1,6 +1,7 @@
 """Scores and events as tables of text."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rich.cells import cell_len
@@ -14,6 +15,7 @@ SHOWN = {
     "precision": ("Precision %", 100, 1),
     "recall": ("Recall %", 100, 1),
     "f_score": ("F %", 100, 1),
+    "onscreen_f_score": ("F on-screen %", 100, 1),
     "error_rate": ("Error rate", 1, 3),
     "doa_error": ("DOA error °", 1, 1),
     "localization_recall": ("Loc. recall %", 100, 1),
@@ -33,6 +35,7 @@ class Grid:
     title: str
     header: list[str]
     rows: list[list[str]]
+    notes: Sequence[str] = ()
 
 
 def _cell(key: str, value: float | None) -> str:
@@ -49,7 +52,14 @@ def score_grid(scores: Scores, title: str = "Scores") -> Grid:
     for side, name in enumerate(("95% from", "95% to") if "intervals" in scores else ()):
         cells.append([name, *(_cell(key, scores["intervals"][key][side]) for key in keys)])
     header = ["Label", *(SHOWN.get(key, (key,))[0] for key in keys)]
-    return Grid(f"{title}, edition {scores['edition']}", header, cells)
+    notes = []
+    if alarms := scores.get("false_alarms"):
+        unit = "blocks" if scores["edition"] == "blocks" else "frames"
+        listed = ", ".join(f"{name} {count}" for name, count in alarms.items())
+        notes.append(f"Not in the average, having no reference. False alarms in {unit}: {listed}.")
+    if blind_spot := scores.get("folded"):
+        notes.append(f"Directions are folded, since the array {blind_spot}.")
+    return Grid(f"{title}, edition {scores['edition']}", header, cells, notes)
 
 
 def confusions(scores: Scores) -> dict[str, dict]:
@@ -99,7 +109,7 @@ def print_grid(grid: Grid) -> None:
         return cell + gap if to_the_left else gap + cell
 
     header, *lines = ("   ".join(map(padded, row, widths, is_text)) for row in rows)
-    print(grid.title, header, "\u2500" * cell_len(header), *lines, "", sep="\n")
+    print(grid.title, header, "\u2500" * cell_len(header), *lines, *grid.notes, "", sep="\n")
 
 
 def print_scores(scores: Scores) -> None:

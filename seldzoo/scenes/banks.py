@@ -1,6 +1,7 @@
 """Folders of dry sounds and of ambiences. No file is heard in two splits."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
@@ -8,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from seldzoo.core.errors import UserError
-from seldzoo.io.audio import AudioFile
-from seldzoo.io.files import AUDIO_SUFFIXES, digest, find
-from seldzoo.io.splits import FOLDER_NAMES, SPLITS, fill_splits, split_of
+from seldzoo.io.audio_files import AudioFile, find_audio
+from seldzoo.io.files import digest
+from seldzoo.io.splits import SPLITS, fill_splits, fold_places, split_named, split_of
 
 EMBEDDED = Path(__file__).with_name("bank")
 PIECE_S = 30  # long files are decoded a piece at a time
@@ -32,7 +33,7 @@ class Clip:
 
     @cached_property
     def key(self) -> str:
-        return self.audio.key()
+        return self.audio.key()[:16]
 
     def piece(self, rng: np.random.Generator, sample_rate: int) -> np.ndarray:
         """Mono samples of the clip, or of a random audible part of a long one."""
@@ -66,10 +67,33 @@ class SoundBank:
         self.classes = sorted({name for split in self.sounds.values() for name in split})
         self.noise = read_noise(Path(noise or EMBEDDED / "noise"))
         # Copies of a file, under other names or classes, stay in the last split that has one.
-        home = {c.key: s for s in SPLITS for clips in self.sounds[s].values() for c in clips}
-        for split, classes in self.sounds.items():
-            kept = {k: [c for c in clips if home[c.key] == split] for k, clips in classes.items()}
-            self.sounds[split] = {name: clips for name, clips in kept.items() if clips}
+        home = {each: split for split in SPLITS for each in self.fingerprints(split)}
+        for split in SPLITS:
+            self.leave_out(split, {each for each, at in home.items() if at != split})
+
+    def fingerprints(self, split: str) -> set[str]:
+        return {clip.key for clips in self.sounds[split].values() for clip in clips}
+
+    def leave_out(self, split: str, fingerprints: Collection[str]) -> None:
+        kept = {
+            name: [clip for clip in clips if clip.key not in fingerprints]
+            for name, clips in self.sounds[split].items()
+        }
+        self.sounds[split] = {name: clips for name, clips in kept.items() if clips}
+
+    def cut_into_folds(self, fold: int) -> None:
+        """Pool the splits' sounds, and share them out as this fold of a cross-validation does."""
+        pooled = [
+            (name, clip)
+            for classes in self.sounds.values()
+            for name, clips in classes.items()
+            for clip in clips
+        ]
+        keys = [clip.key for _, clip in pooled]
+        places = fold_places(keys, fold, [name for name, _ in pooled])
+        self.sounds = {split: {} for split in SPLITS}
+        for (name, clip), split in zip(pooled, places, strict=True):
+            self.sounds[split].setdefault(name, []).append(clip)
 
     @property
     def sample_rate(self) -> int:
@@ -77,7 +101,7 @@ class SoundBank:
         classes = (clips for split in self.sounds.values() for clips in split.values())
         return max(clip.audio.sample_rate for clips in classes for clip in clips)
 
-    @cached_property
+    @property
     def key(self) -> str:
         return digest(
             [
@@ -91,11 +115,12 @@ class SoundBank:
 def _split(paths: dict[Path, str | None], named: set[str | None]) -> dict[str, list[Clip]]:
     """Clips by split, for files with the split that their folder names."""
     missing = [split for split in SPLITS[1:] if split not in named]
-    splits = fill_splits([path.name for path in paths], list(paths.values()), missing)
+    found = [Clip(AudioFile(path)) for path in paths]
+    splits = fill_splits([clip.key for clip in found], [*paths.values()], missing)
     clips: dict[str, list[Clip]] = {split: [] for split in SPLITS}
-    for path, split in zip(paths, splits, strict=True):
-        clips[split].append(Clip(AudioFile(path)))
-        clips[split][-1].check_audible()
+    for clip, split in zip(found, splits, strict=True):
+        clip.check_audible()
+        clips[split].append(clip)
     return clips
 
 
@@ -107,14 +132,14 @@ def _read_sounds(root: Path) -> dict[str, dict[str, list[Clip]]]:
     if not root.is_dir():
         raise UserError(f"{root}: there is no such folder of sounds. Check the path.")
     # `train` may well be a class of sound; as a split it holds folders.
-    splits = [f for f in _subfolders(root) if f.name.lower() in FOLDER_NAMES and _subfolders(f)]
+    splits = [f for f in _subfolders(root) if split_named(f.name) and _subfolders(f)]
     by_class, named = defaultdict[str, list[Path]](list), dict[Path, str | None]()
     for parent in splits or [root]:
         for folder in _subfolders(parent):
-            if not (paths := find(folder, AUDIO_SUFFIXES)):
+            if not (paths := find_audio(folder)):
                 raise UserError(f"{folder}: this class folder is empty. Add clips or remove it.")
             by_class[folder.name] += paths
-            named |= dict.fromkeys(paths, FOLDER_NAMES[parent.name.lower()] if splits else None)
+            named |= dict.fromkeys(paths, split_named(parent.name) if splits else None)
     if splits and (loose := sorted(set(_subfolders(root)) - set(splits))):
         raise UserError(
             f"{loose[0]}: it lies beside the split folder {splits[0].name}. Put every class "
@@ -132,7 +157,7 @@ def _read_sounds(root: Path) -> dict[str, dict[str, list[Clip]]]:
 
 def read_noise(root: Path) -> dict[str, list[Clip]]:
     """Ambiences by split. The embedded ones serve a split that the folder has too few for."""
-    named = {path: split_of(path.relative_to(root)) for path in find(root, AUDIO_SUFFIXES)}
+    named = {path: split_of(path.relative_to(root)) for path in find_audio(root)}
     if not named:
         raise UserError(f"{root}: it holds no audio files. Put ambiences there.")
     splits = _split(named, set(named.values()))

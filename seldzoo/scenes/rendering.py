@@ -60,7 +60,7 @@ class Simulator:
     def acoustics(self) -> Acoustics:
         return Acoustics(self.array, self.sample_rate)
 
-    @cached_property
+    @property
     def key(self) -> str:
         """Differs whenever the scenes would."""
         code = source_digest(Path(__file__).parent, Path(__file__).parents[1] / "arrays")

@@ -6,11 +6,12 @@ from seldzoo.arrays.loading import array_file_text
 from seldzoo.arrays.symmetry import folded
 from seldzoo.core.errors import UserError
 from seldzoo.core.progress import in_parallel, log
-from seldzoo.io.audio import write_audio
+from seldzoo.io.audio_files import write_audio
 from seldzoo.io.files import write_text
-from seldzoo.io.splits import ARRAY_FILE, CLASSES_FILE, HELD_OUT_SHARE
+from seldzoo.io.splits import ARRAY_FILE, CLASSES_FILE, HELD_OUT_SHARE, TRAIN_ONLY_FILE
 from seldzoo.scenes.rendering import Simulator
 
+TRAIN_ONLY = "These scenes share their sounds, so none is drawn for validation or testing.\n"
 SCENES_A_ROOM = 10  # DCASE's names have a room, by which validation sets are held out
 
 
@@ -37,10 +38,11 @@ def write_scenes(simulator: Simulator, out: Path, minutes: float, dcase: bool = 
     for split in ("val", "test"):
         if lacks_sounds := not simulator.has_sounds(split):
             log.warning(
-                "The bank has no clips to spare for %s scenes. Any that `fit` draws from these "
-                "will share their sounds with training; give three clips a class.",
+                "The bank has no clips to spare for %s scenes, so the others can only be trained "
+                "on. Give three clips a class, or use them as --data.extra.",
                 split,
             )
+            write_text(out / TRAIN_ONLY_FILE, TRAIN_ONLY)
         if lacks_sounds or (dcase and split == "val"):
             counts["train"] += counts.pop(split)
     jobs = [(split, index) for split, count in counts.items() for index in range(count)]

@@ -79,10 +79,18 @@ class BlockScorer(Scorer):
     def overall(self, counts: np.ndarray) -> Figures:
         outcomes = self._outcomes(counts)
         pooled = outcomes.sum(-2, keepdims=True) if self.average == "micro" else outcomes
-        figures = {key: defined_mean(values) for key, values in _figures(pooled).items()}
+        counted = pooled[..., 2:].any(-1)
+        figures = {
+            key: defined_mean(np.where(counted, values, np.nan))
+            for key, values in _figures(pooled).items()
+        }
         support = outcomes[..., 2:].sum(-1)
         weighted = np.nansum(_figures(outcomes)["f_score"] * support, -1)
         return figures | {"weighted_f_score": ratio(weighted, support.sum(-1))}
+
+    def false_alarms(self, counts: np.ndarray) -> np.ndarray:
+        outcomes = self._outcomes(counts)
+        return outcomes[:, 1] * ~outcomes[:, 2:].any(1)
 
     def scores(self, counts: np.ndarray, intervals: bool = False) -> Scores:
         scores = super().scores(counts, intervals)

@@ -1,19 +1,20 @@
 """The counts that every edition's figures follow from. They add up over recordings."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from seldzoo.core.errors import UserError
-from seldzoo.core.geometry import angle_between
 from seldzoo.events import Events
 from seldzoo.scoring.editions import Edition
 from seldzoo.scoring.matching import group, match
-from seldzoo.scoring.rows import Rows, scored_frames, to_rows
+from seldzoo.scoring.rows import Rows, angles_deg, scored_frames, to_rows
 
 FIELDS = (
     *("references", "predictions", "hits", "too_far", "false_alarms", "misses"),
-    *("angle_sum", "angles", "distance_sum", "relative_sum", "distances", "onscreen_right"),
+    *("angle_sum", "angles", "distance_sum", "relative_sum", "distances"),
+    *("onscreen_right", "onscreen_hits"),
     *("errors", "frames", "frames_right"),  # these belong to no class, and are kept under the first
 )
 
@@ -117,16 +118,11 @@ class _Tally:
             np.maximum.at(most, np.searchsorted(units, self.unit_of(cells)), sources)
         return units, sizes if self.edition.counts == "sources" else sizes.clip(max=1)
 
-    def angles(self, own: np.ndarray, other: np.ndarray) -> np.ndarray:
-        """Degrees between places. A reference without a direction is matched from anywhere."""
-        apart = np.abs(own - other)[..., 0] if self.edition.frontal else angle_between(own, other)
-        return np.where(np.isnan(own[..., 0]), 0, np.where(np.isnan(apart), 180, apart))
-
     def add_located(self, reference: Rows, predicted: Rows, threshold_deg: float) -> None:
         (reference, cells), (predicted, other_cells) = map(self.by_cell, (reference, predicted))
         units, (references, predictions) = self.sizes(cells, other_cells)
         rows, columns, positions = match(
-            cells, other_cells, lambda r, p: self.angles(reference.place[r], predicted.place[p])
+            cells, other_cells, partial(angles_deg, reference, predicted)
         )
         own, other = reference[rows], predicted[columns]
 
@@ -145,11 +141,12 @@ class _Tally:
         def per_unit(values: np.ndarray) -> np.ndarray:
             return np.bincount(tracks // width, np.nan_to_num(values), len(units))
 
-        angle = mean(self.angles(own.place, other.place))
+        angle = mean(angles_deg(reference, predicted, rows, columns))
         gap = np.abs(own.distance - other.distance)
         zero_m = np.finfo(float).eps if self.edition.needs_distance else np.nan
         relative = mean(gap / np.where(own.distance == 0, zero_m, own.distance))
         wrong = (angle > threshold_deg + 1e-11) | (self.edition.needs_distance & (relative > 1))
+        onscreen = mean(own.onscreen == other.onscreen)
         hits, too_far = per_unit(~wrong), per_unit(wrong)
 
         # Where both sides hear a class but never in one frame, the scorers count only misses.
@@ -169,7 +166,8 @@ class _Tally:
             distance_sum=per_unit(mean(gap) * ~np.isnan(relative)),
             relative_sum=per_unit(relative),
             distances=per_unit(~np.isnan(relative)),
-            onscreen_right=per_unit(mean(own.onscreen == other.onscreen)),
+            onscreen_right=per_unit(onscreen),
+            onscreen_hits=per_unit(onscreen * ~wrong),
         )
         if self.edition.counts == "classes":
             self.add_errors(units, false_alarms, misses + too_far)
@@ -196,10 +194,8 @@ class _Tally:
         own, other = (
             rows[np.argsort(rows.frame, kind="stable")] for rows in (reference, predicted)
         )
-        rows, columns, _ = match(
-            own.frame, other.frame, lambda r, p: self.angles(own.place[r], other.place[p])
-        )
-        errors = self.angles(own.place[rows], other.place[columns])
+        rows, columns, _ = match(own.frame, other.frame, partial(angles_deg, own, other))
+        errors = angles_deg(own, other, rows, columns)
         self.add(other.frame[columns], other.label[columns], angle_sum=errors)
         self.add(other.frame, other.label, angles=np.ones(len(other.frame)))
 

@@ -29,7 +29,7 @@ class Edition:
         gridded: Whether the oddities of 2019's label grid apply.
         vector_bias: What the scorer adds to a vector's squared length before it normalises.
         unmatched_deg: The DOA error of a class with no match; None leaves the class out.
-        skips_absent: Whether averages leave out the classes that occur on neither side.
+        skips_absent: Whether averages leave out the classes that have no reference.
     """
 
     name: str
@@ -100,7 +100,14 @@ DCASE_2024 = replace(
 DCASE_2025 = replace(
     DCASE_2024,
     name="2025",
-    keys=("f_score", "doa_error", *_DISTANCE, "onscreen_accuracy", "seld_error"),
+    keys=(
+        "f_score",
+        "onscreen_f_score",
+        "doa_error",
+        *_DISTANCE,
+        "onscreen_accuracy",
+        "seld_error",
+    ),
     frontal=True,
 )
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from seldzoo.core.errors import UserError
 from seldzoo.events import Events
-from seldzoo.events.classes import known_class_numbers
+from seldzoo.events.classes import canonical, known_class_numbers
 from seldzoo.io.files import PathLike
 from seldzoo.io.splits import ARRAY_FILE, file_near
 from seldzoo.scoring.blocks import BlockScorer
 from seldzoo.scoring.counting import check_paired
 from seldzoo.scoring.editions import FRAMES, edition_named
-from seldzoo.scoring.folders import LabelFiles, add_durations, label_files, pair_files
+from seldzoo.scoring.folders import Labelled, Side, add_durations, pair_up
 from seldzoo.scoring.implied import Contents, class_names, implied_task
 from seldzoo.scoring.results import Scores
 from seldzoo.scoring.scorers import EditionScorer, Scorer
@@ -49,7 +49,8 @@ def score(
         predicted: The same; files pair up by name.
         edition: A challenge year, `frames` or `blocks`. By default `frames`, or `blocks` where
             the predictions have no directions.
-        classes: How many classes there are, or their names in the order of their numbers.
+        classes: How many classes there are, or their names in the order of their numbers. By
+            default those of a `classes.txt` beside the labels, or else the edition's.
         average: `macro` or `micro`. By default the edition's own.
         threshold: The largest angle in degrees that still makes a hit.
         intervals: Add 95% jackknife intervals.
@@ -62,29 +63,37 @@ def score(
     """
     name = None if edition is None else str(edition)
     rules = FRAMES if name is None or name == "blocks" else edition_named(name)
-    paths = {
-        at: Path(each)
+    formats = (reference_format, predicted_format)
+    files = {
+        at: Side(Path(each), bool(at), formats[at], name)
         for at, each in enumerate((reference, predicted))
         if isinstance(each, str | os.PathLike)
     }
-    listed = pair_files(*paths.values()) if len(paths) == 2 else map(label_files, paths.values())
-    formats = (reference_format, predicted_format)
-    files = {
-        at: LabelFiles(each, bool(at), formats[at], name)
-        for at, each in zip(paths, listed, strict=True)
-    }
-    if 0 in paths and rules is FRAMES:
-        array = array or file_near(paths[0], ARRAY_FILE)
+    if len(files) == 2:
+        labelled = dict(enumerate(pair_up(*files.values())))
+    else:
+        labelled = {at: side.read(side.paths) for at, side in files.items()}
+    if 0 in files and rules is FRAMES:
+        array = array or file_near(files[0].source, ARRAY_FILE)
+    listed = next((side.classes for side in files.values() if side.classes), None)
+    if classes is not None and not isinstance(classes, int) and 0 in files:
+        files[0].classes = None  # the flag numbers them instead
 
     def read(labels: Sequence[str] | None = None) -> list[list[Events]]:
         return [
-            files[at].read(labels) if at in files else _respelt(given, labels)  # type: ignore[arg-type]
+            [files[at].named(each, labels) for each in labelled[at]]
+            if at in files
+            else _respelt(given, labels)  # type: ignore[arg-type]
             for at, given in enumerate((reference, predicted))
         ]
 
     sides = read()
     truth, guess = map(Contents.of, sides)
     found = truth.labels | guess.labels
+    if classes is None and listed and ((0 in files and files[0].classes) or not rules.classes):
+        known = set(map(canonical, listed))
+        others = {canonical(each): each for each in sorted(found) if not each.isdecimal()}
+        classes = listed + [each for key, each in others.items() if key not in known]
     labels = class_names(truth.labels, guess.labels, classes, rules)
     telling = guess if guess.labels else truth
     as_blocks = name == "blocks" or (name is None and bool(found) and not telling.directed)
@@ -95,11 +104,11 @@ def score(
         sides = read(labels)  # respells them, or points at the line
         truth, guess = map(Contents.of, sides)
     if rules.needs_distance:
-        for at, side in files.items():
-            _require_distances(side, sides[at])
+        for each in labelled.values():
+            _require_distances(each, rules.name)
 
     if 0 in files and (as_blocks or rules.counts == "presence"):
-        add_durations(files[0].paths, sides[0])
+        add_durations(labelled[0], sides[0])
     scorer: Scorer
     if as_blocks:
         task = implied_task(labels, truth, guess, sectors, None, block_s, continuous=False)
@@ -112,7 +121,12 @@ def score(
     check_paired(*sides)
     batches = [slice(at, at + FILES_AT_ONCE) for at in range(0, len(sides[0]), FILES_AT_ONCE)]
     counts = np.concatenate([scorer.count(sides[0][at], sides[1][at]) for at in batches])
-    return scorer.scores(counts, intervals)
+    scores = scorer.scores(counts, intervals)
+    if array and not as_blocks:
+        from seldzoo.arrays.symmetry import blind_spots
+
+        scores.update({"folded": blind} if (blind := blind_spots([task.array])) else {})
+    return scores
 
 
 def _respelt(given: Events | Sequence[Events], classes: Sequence[str] | None) -> list[Events]:
@@ -123,10 +137,10 @@ def _respelt(given: Events | Sequence[Events], classes: Sequence[str] | None) ->
     return [each.replace(label=names[known_class_numbers(each.label, classes)]) for each in tables]
 
 
-def _require_distances(side: LabelFiles, tables: list[Events]) -> None:
-    for path, events in zip(side.paths, tables, strict=True):
-        if np.isnan(events.distance.sum()):
+def _require_distances(side: list[Labelled], edition: str) -> None:
+    for each in side:
+        if np.isnan(each.events.distance.sum()):
             raise UserError(
-                f"{path}: edition {side.edition} needs a distance for every event. "
+                f"{each.file}: edition {edition} needs a distance for every event. "
                 "Score without an edition, or with 2023."
             )

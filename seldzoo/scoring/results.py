@@ -15,7 +15,9 @@ class Scores(dict[str, Any]):
     """Figures by metric key, as fractions, degrees and metres. NaN means undefined.
 
     Beside them it holds `edition`, `average`, `classes` (each class's own figures), and where
-    they apply `intervals` (by key), `confusion` (by matrix: its `labels` and `counts`) and
+    they apply `false_alarms` (frames or blocks, by class, of those without a reference),
+    `folded` (the blind spot by which directions were folded), `intervals` (by key),
+    `confusion` (by matrix: its `labels` and `counts`) and
     `stages` (a second stage's own scores on the reference classes).
     """
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seldzoo.core.geometry import fold_to_front, to_vectors
+from seldzoo.core.geometry import angle_between, fold_to_front, to_angles, to_vectors, wrap
 from seldzoo.events import Events, count_frames
 from seldzoo.events.classes import known_class_numbers
 from seldzoo.events.table import expand, frame_spans
@@ -22,6 +22,7 @@ class Rows:
     place: np.ndarray  # (row, xyz), or (row, 1) degrees where only the azimuth counts
     distance: np.ndarray
     onscreen: np.ndarray
+    lacks_elevation: np.ndarray
 
     def __getitem__(self, rows: np.ndarray) -> "Rows":
         return Rows(*(column[rows] for column in vars(self).values()))
@@ -49,7 +50,9 @@ def to_rows(
         stop = np.where(whole, np.ceil(events.end * rate) + 1, stop).astype(np.int64)
     rows, frame = expand(first, stop)
     label = known_class_numbers(events.names, classes)
-    table = Rows(file, first, label, place, events.distance, events.onscreen)[rows]
+    table = Rows(
+        file, first, label, place, events.distance, events.onscreen, np.isnan(events.elevation)
+    )[rows]
     table.frame = frame
     return _without_repeats(table, edition)
 
@@ -81,3 +84,20 @@ def scored_frames(
         if events.duration_s is not None:
             frames[file] = count_frames(events.duration_s, edition.frame_s)
     return frames
+
+
+def angles_deg(reference: Rows, predicted: Rows, own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Between the reference rows `own` and the predicted rows `other`, which broadcast.
+
+    A reference without an elevation is judged by its azimuth, and one with no direction is
+    matched from anywhere.
+    """
+    true, found = reference.place[own], predicted.place[other]
+    if true.shape[-1] == 1:
+        apart = np.abs(true - found)[..., 0]
+    else:
+        apart = angle_between(true, found)
+        if (lacks_elevation := reference.lacks_elevation[own]).any():
+            around = np.abs(wrap(to_angles(true)[..., 0] - to_angles(found)[..., 0]))
+            apart = np.where(lacks_elevation, around, apart)
+    return np.where(np.isnan(true[..., 0]), 0, np.where(np.isnan(apart), 180, apart))

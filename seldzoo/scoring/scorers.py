@@ -32,11 +32,22 @@ class Scorer(ABC):
     def by_class(self, counts: np.ndarray) -> Figures:
         """Figures with a last axis of classes."""
 
+    def false_alarms(self, counts: np.ndarray) -> np.ndarray | None:
+        """For each label, those that the average leaves out because it has no reference."""
+        return None
+
+    def is_error(self, key: str) -> bool:
+        """Whether less is better of a figure such as `doa_error` or `f_score/error_beep`."""
+        return "error" in key.partition("/")[0].split("_")
+
     def scores(self, counts: np.ndarray, intervals: bool = False) -> Scores:
         """The result for counts (recording, ...)."""
         total = counts.sum(0)
         overall, by_class = self.overall(total), self.by_class(total)
         scores = Scores.of(self.name, self.average, overall, by_class, self.labels)
+        if self.average == "macro" and (alarms := self.false_alarms(total)) is not None:
+            pairs = zip(self.labels, alarms.tolist(), strict=True)
+            scores["false_alarms"] = {label: round(n) for label, n in pairs if n}
         if intervals:
             scores["intervals"] = jackknife(counts, self.overall)
         return scores
@@ -62,7 +73,15 @@ class EditionScorer(Scorer):
 
     def overall(self, counts: np.ndarray) -> Figures:
         pooled = counts.sum(-2, keepdims=True) if self.average == "micro" else counts
-        return {key: defined_mean(values) for key, values in self._figures(pooled).items()}
+        counted = (pooled[..., FIELDS.index("references")] > 0) | (not self.edition.skips_absent)
+        return {
+            key: defined_mean(np.where(counted, values, np.nan))
+            for key, values in self._figures(pooled).items()
+        }
+
+    def false_alarms(self, counts: np.ndarray) -> np.ndarray | None:
+        references, alarms = (counts[:, FIELDS.index(n)] for n in ("references", "false_alarms"))
+        return alarms * (references == 0) if self.edition.skips_absent else None
 
     def by_class(self, counts: np.ndarray) -> Figures:
         pooled_only = ("error_rate", "frame_recall")
@@ -84,6 +103,7 @@ class EditionScorer(Scorer):
             "f_score": ratio(
                 n["hits"], sides / 2 if edition.counts == "classes" else n["hits"] + faults, absent
             ),
+            "onscreen_f_score": ratio(n["onscreen_hits"], n["hits"] + faults, absent),
             "error_rate": pooled("errors", "references"),
             "doa_error": ratio(n["angle_sum"], n["angles"], unmatched_deg),
             "localization_recall": ratio(matches, matches + n["misses"], absent),

@@ -166,6 +166,7 @@ def make_model(
     for source, target in pairs:
         assert source is not None
         notes, is_whole = transfer(source, target)
+        model.trained_on |= source.trained_on
         for note in notes:
             log.info("%s", note)
         if notes and target.frozen:

@@ -22,11 +22,18 @@ def check_same_classes(best_so_far: Path, task: Task) -> None:
 
 def check_data(task: Task, data: Data, trains: bool) -> None:
     for split in ("val", "train", "test") if trains else ("test",):
-        heard = set()
+        heard, is_located = set(), False
         for recording in data.recordings(split, 0 if split == "train" else None):
-            check_recording(recording.audio, recording.array)
+            check_recording(recording.audio, recording.array, recording.is_trusted)
             with concerning(recording.name):
-                heard |= set(task.conform(recording.events).label.tolist())
+                events = task.conform(recording.events)
+            heard |= set(events.label.tolist())
+            is_located |= events.has("azimuth") or events.has("sector")
+        if split == "train" and task.localized and not is_located:
+            raise UserError(
+                f"No training label of {', '.join(task.localized[:5])} has a direction. Add a "
+                "column azimuth or sector, or set --task.localize none to learn only what sounds."
+            )
         if split == "train" and (unheard := [name for name in task.classes if name not in heard]):
             log.warning("Not learnt, since no training recording has it: %s.", ", ".join(unheard))
     unscored_labels(task, data)

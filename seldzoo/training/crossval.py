@@ -7,8 +7,8 @@ from pathlib import Path
 
 from seldzoo.core.errors import UserError
 from seldzoo.core.progress import log
-from seldzoo.data.base import FOLD_COUNT
 from seldzoo.io.files import PathLike
+from seldzoo.io.splits import FOLDS
 from seldzoo.scoring import Scores
 from seldzoo.training.folder import claimed, write_config, write_metrics
 from seldzoo.training.outlets import Outlets
@@ -30,11 +30,11 @@ def crossval(
         check_same_run(folder, written)
         write_config(folder, written)
         evaluations, outlets = [], outlets.grouped(folder)
-        for fold in range(FOLD_COUNT):
-            log.info("Fold %d of 0 to %d", fold, FOLD_COUNT - 1)
+        for fold in range(len(FOLDS)):
+            log.info("Fold %d of 0 to %d", fold, len(FOLDS) - 1)
             own = dataclasses.replace(settings, data=settings.data | {"fold": fold})
             evaluations.append(
-                run_settings(own, folder / f"fold{fold}", resume, outlets).evaluation
+                run_settings(own, folder / f"fold{fold}", resume, outlets.of_folds()).evaluation
             )
         scores = functools.reduce(operator.add, evaluations).scores
         by_fold = {

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from seldzoo.arrays.symmetry import blind_spots
 from seldzoo.core.progress import log
 from seldzoo.data import Data
 from seldzoo.models import Model
@@ -24,9 +25,11 @@ class Evaluation:
     scorers: dict[str, Scorer]
     counts: dict[str, np.ndarray]
     intervals: dict[str, list[float]] | None = None
+    folded: str = ""
 
     def __add__(self, other: "Evaluation") -> "Evaluation":
-        return Evaluation(self.scorers, {k: v + other.counts[k] for k, v in self.counts.items()})
+        counts = {key: value + other.counts[key] for key, value in self.counts.items()}
+        return Evaluation(self.scorers, counts, None, self.folded)
 
     @property
     def scores(self) -> Scores:
@@ -34,10 +37,12 @@ class Evaluation:
         scores = stages.pop("")
         scores.update({"stages": stages} if stages else {})
         scores.update({"intervals": self.intervals} if self.intervals else {})
+        scores.update({"folded": self.folded} if self.folded else {})
         return scores
 
 
 def evaluate(model: Model, data: Data, trainer: Mapping[str, Any] | None = None) -> Evaluation:
+    data.keep_from_test(model.trained_on)
     if unknown := unscored_labels(model.task, data):
         log.info("Not scored, since the model has no such class: %s.", ", ".join(unknown))
     given = {
@@ -50,4 +55,7 @@ def evaluate(model: Model, data: Data, trainer: Mapping[str, Any] | None = None)
             make_trainer(placement | {"precision": "32-true"}).test(tested, data, verbose=False)
             result.scorers[name], result.counts[name] = tested.scorer, tested.counts
     result.intervals = model.scores.get("intervals")
+    if model.task.is_continuous:
+        arrays = {each.array for each in data.recordings("test")}
+        result.folded = blind_spots(arrays if model.fits_any_array else [model.task.array])
     return result

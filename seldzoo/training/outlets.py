@@ -76,6 +76,14 @@ class Outlets:
 
         return dataclasses.replace(self, group=f"{folder.name}-{run_id(folder)}")
 
+    def of_folds(self) -> "Outlets":
+        """A sweep's trial is one W&B run whatever id is asked for. It gets the pooled scores."""
+        if not (self.project and is_first_process()):
+            return self
+        from seldzoo.reports.dashboard import is_in_sweep
+
+        return dataclasses.replace(self, project=None) if is_in_sweep() else self
+
     @contextmanager
     def opened(self, folder: Path, config: dict[str, Any]) -> Iterator[Publisher]:
         if not (self.project and is_first_process()):

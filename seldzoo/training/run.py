@@ -55,6 +55,7 @@ def fit(
     resume: bool = False,
     wandb: str | None = None,
     report: bool = True,
+    trust_array: bool = False,
     **options: Any,
 ) -> Run:
     """What `seldzoo fit` does.
@@ -66,8 +67,10 @@ def fit(
         resume: Go on with the run in `out`.
         wandb: Also log to this Weights & Biases project.
         report: Whether to write `report.html`.
+        trust_array: Take every recording as the array's, even if it does not sound like it.
         **options: `task` and `trainer` (trees), `checkpoint` and `seed`.
     """
+    data = config.merge(data, {"trust_array": True}) if trust_array else data
     given = {"model": model, "data": data, **options}
     settings = settings_for(given, out, resume)
     return run_settings(settings, out, resume, Outlets(wandb, report))
@@ -98,6 +101,11 @@ def run_settings(settings: Settings, out: PathLike | None, resume: bool, outlets
             raise UserError(f"{folder}: it holds folds. Resume it with `seldzoo crossval`.")
         written = settings.written_out(model.spec)
         check_same_run(folder, written)
+        data.keep_from_test(model.trained_on)
+        if model.phases():
+            model.trained_on |= data.fingerprints("train")
+        for stage in model.stages().values():
+            stage.trained_on = model.trained_on
         if is_first_process():
             check_same_classes(folder / MODEL_FILE, model.task)
             check_data(model.task, data, trains=bool(model.phases()))

@@ -14,13 +14,14 @@ from typing import Any
 import torch
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import Timer
-from lightning.pytorch.plugins.environments import SLURMEnvironment
+from lightning.pytorch.plugins.environments import SLURMEnvironment, TorchElasticEnvironment
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.utilities.exceptions import MisconfigurationException, SIGTERMException
 
 from seldzoo.core import config
 from seldzoo.core.errors import UserError, suggest
-from seldzoo.io.files import cache_path, write_bytes
+from seldzoo.io import cache
+from seldzoo.io.files import write_bytes
 
 OURS = ("enable_checkpointing", "plugins", "default_root_dir", "barebones")
 NUMBERS = ("max_epochs", "min_epochs", "max_steps", "min_steps", "num_nodes")
@@ -121,12 +122,13 @@ def make_trainer(options: Mapping[str, Any], callbacks: Sequence[Callback] = ())
         ],
     }
     # Requeueing would leave a checkpoint that every later Trainer in that folder loads.
-    slurm = [SLURMEnvironment(auto_requeue=False)] if SLURMEnvironment.detect() else []
+    is_srun = SLURMEnvironment.detect() and not TorchElasticEnvironment.detect()
+    slurm = [SLURMEnvironment(auto_requeue=False)] if is_srun else []
     try:
         trainer = Trainer(
             **settings,
             enable_checkpointing=False,
-            default_root_dir=cache_path("lightning"),
+            default_root_dir=cache.folder() / "lightning",
             plugins=[SafeCheckpointIO(), *slurm],
         )
     except (MisconfigurationException, AttributeError, TypeError, ValueError) as error:

@@ -4,7 +4,7 @@ import pytest
 from physics import SPEED, unit
 from scipy import special
 
-from seldzoo import UserError, load_array, registry
+from seldzoo import Array, UserError, load_array, registry
 from seldzoo.arrays import scattering
 from seldzoo.arrays.box import Box, grid_panels
 from seldzoo.core.geometry import sphere_grid
@@ -142,3 +142,37 @@ def test_a_measured_head_hears_the_left_with_its_left_ear(shared):
     left, right = head.response([[90, 0]], [300, 4000])[0]
     assert abs(left[1]) > 2 * abs(right[1])
     assert 6e-4 < np.angle(left[0] / right[0]) / (2 * np.pi * 300) < 9e-4
+
+
+@pytest.mark.parametrize("who_turns", ["source", "listener"])
+def test_sofa_directions_are_those_that_the_listener_sees(who_turns):
+    azimuths, place = np.arange(0, 360, 30), np.array([[4.0, 2, 1.5]])
+    taps = np.zeros((12, 2, 64))
+    taps[:, :, 20] = 1
+    with h5py.File("a.sofa", "w") as sofa:
+        sofa["Data.IR"], sofa["Data.SamplingRate"], sofa["ListenerPosition"] = taps, [48000], place
+        if who_turns == "source":  # round a listener who looks along y
+            sofa["SourcePosition"], sofa["ListenerView"] = (
+                place + unit(azimuths + 90, 0),
+                [[0, 1, 0]],
+            )
+        else:
+            sofa["SourcePosition"] = place + np.array([2, 0, 0])
+            sofa["ListenerView"] = np.column_stack([-azimuths, np.zeros(12), np.ones(12)])
+            sofa["ListenerView"].attrs["Type"] = "spherical"
+        sofa["SourcePosition"].attrs["Type"] = "cartesian"
+    np.testing.assert_allclose(load_array("a.sofa").vectors, unit(azimuths, 0), atol=1e-4)
+
+
+def test_a_plugin_array_whose_geometry_changes_gets_another_key():
+    class Pair(Array):
+        channels, spacing_m = 2, 0.1
+
+        def steer(self, vectors, frequencies_hz):
+            lead_s = vectors[:, 1:2] * [0, self.spacing_m] / 343
+            return np.exp(2j * np.pi * lead_s[..., None] * frequencies_hz)
+
+    before = Pair().key
+    assert Pair().key == before
+    Pair.spacing_m = 0.101
+    assert Pair().key != before

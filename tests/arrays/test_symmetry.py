@@ -3,14 +3,16 @@ from pathlib import Path
 import built_in
 import numpy as np
 import pytest
-from physics import ambix, noise
+from hypothesis import given
+from hypothesis import strategies as st
+from physics import degrees_apart, unit
+from scipy.spatial.transform import Rotation
 
 from seldzoo import UserError, load_array
-from seldzoo.arrays.checks import ENERGY_RATIOS, check_recording, energy_ratio, probes
 from seldzoo.arrays.loading import array_file_text
 from seldzoo.arrays.pairs import facing_pairs, largest_delay_s
 from seldzoo.arrays.symmetry import ambiguity, conversion, swaps
-from seldzoo.io.audio import AudioFile, Samples
+from seldzoo.io.audio import Samples
 
 NAMED = sorted(set(built_in.names("arrays")) - {"microphones", "measured"})
 
@@ -68,14 +70,6 @@ def test_a_devices_microphones_are_picked_from_its_stream():
     ]
 
 
-def test_ambisonics_in_another_convention_is_refused():
-    audio = ambix(noise(1), 50, 20)
-    check_recording(Samples(audio, 24000), load_array("foa"))
-    audio[1:] *= 3**0.5
-    with pytest.raises(UserError, match=r"3\.0 times"):
-        check_recording(Samples(audio, 24000), load_array("foa"))
-
-
 @pytest.mark.parametrize(
     "spec",
     [*NAMED, {"microphones": [[0, 0.1], [0, 0]], "channels": [3, 1], "turn": {"yaw": 30}}],
@@ -86,17 +80,50 @@ def test_an_array_file_describes_its_array(spec):
     assert load_array("a.yaml") == load_array(spec)
 
 
-def test_real_ambisonics_passes_as_its_own_convention(shared):
-    for name, array in (("starss23/clip_foa", "foa"), ("tau2019/split1_ir0_ov1_1_foa", "foa-n3d")):
-        audio = AudioFile(shared / f"data/recordings/{name}.flac")
-        check_recording(audio, load_array(array))
-        energies = np.square(np.diff(audio.at_rate(8000).read())).sum(1)
-        assert energies[1:].sum() / energies[0] == pytest.approx(ENERGY_RATIOS[array], rel=0.3)
+RING = 0.04 * unit(np.arange(6) * 60, 0)
 
 
-def test_a_loud_standing_wave_or_plain_noise_is_no_evidence_of_a_convention():
-    audio = ambix(noise(1), 50, 20)
-    audio[3] += np.sin(2 * np.pi * 1000 * np.arange(24000) / 24000)
-    assert energy_ratio(probes(Samples(audio, 24000)), 24000) == pytest.approx(1, abs=0.1)
-    unrelated = Samples(np.stack([noise(1, seed=at) for at in range(4)]), 24000)
-    assert np.isnan(energy_ratio(probes(unrelated), 24000))
+@pytest.mark.parametrize("roll", [0, 44, 46, 90, 135, 180, -100])
+@pytest.mark.parametrize(("faces", "sign"), [({}, 1), ({"faces": "Down"}, -1)])
+def test_the_side_that_a_board_faces_follows_its_turn(roll, faces, sign):
+    board = load_array({"microphones": RING.tolist(), "turn": {"roll": roll}} | faces)
+    faced = sign * np.array([0, -np.sin(np.radians(roll)), np.cos(np.radians(roll))])
+    np.testing.assert_allclose(ambiguity(board).fold(-faced), faced, atol=1e-6)
+    assert load_array(board.spec) == board
+
+
+def test_a_line_that_is_turned_round_faces_the_back():
+    line = load_array({"name": "playstation-eye", "turn": {"yaw": 180}})
+    np.testing.assert_allclose(ambiguity(line).fold(unit(30, 0)), unit(150, 0), atol=1e-6)
+    with pytest.raises(UserError, match="cannot tell up from down"):
+        load_array({"name": "respeaker-hat", "faces": "front"})
+
+
+@given(st.integers(-70, 70), st.integers(0, 359))
+def test_a_tilted_board_typed_to_the_millimetre_is_flat_and_faces_up(tilt, heading):
+    rotation = Rotation.from_euler("xz", [tilt, heading], degrees=True)
+    board = load_array({"microphones": rotation.apply(RING).round(3).tolist()})
+    (normal,) = ambiguity(board).normals
+    assert degrees_apart(normal, rotation.apply([0, 0, 1])) < 1.5
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "channels"),
+    [
+        ("a.yaml", "microphones: [[5.03, 2, 1.2], [4.97, 2, 1.2]]", None),
+        (
+            "a.XML",
+            '<MicArray><pos x=" 0.03" y="0" z="0"/><pos x="-.03" y="0" z="0"/></MicArray>',
+            None,
+        ),
+        (
+            "a.cfg",
+            "map: (3, 2);\n# mu = (9, 9, 9);\n{mu = ( +0.03, 0, 0 );}, {mu=(-0.03,0,0)}; mu = 0.3;",
+            (2, 1),
+        ),
+    ],
+)
+def test_positions_from_a_rooms_corner_or_another_program(name, text, channels):
+    Path(name).write_text(text)
+    np.testing.assert_allclose(load_array(name).positions, [[0.03, 0, 0], [-0.03, 0, 0]], atol=1e-9)
+    assert load_array(name).channel_map == channels

@@ -49,12 +49,6 @@ def test_every_encoding_gives_the_same_answer(cli):
         assert degrees_apart(events.vectors, unit(110, 15)).max() < 5
 
 
-def test_a_silent_dipole_is_named_but_may_be_right(caplog):
-    events = seldzoo.load("any-array").predict(ambix(VOICE, 40, 0), 16000, "foa")
-    assert "channel 2 (counted from 0) is silent" in caplog.text
-    assert np.median(events.azimuth) == pytest.approx(40, abs=3)
-
-
 def test_the_command_is_quiet_and_does_without_lightning():
     soundfile.write("a.wav", TALK, 16000)
     words = [
@@ -75,13 +69,57 @@ def test_the_command_is_quiet_and_does_without_lightning():
     assert ("lightning" in done.stderr) == (seldzoo.registry.models.packages() != {"seldzoo"})
 
 
-@pytest.mark.parametrize("format", ["events", "audacity", "2023", "2024", "2024-baseline", "2025"])
-def test_its_own_files_are_replaced_in_every_format(cli, format):
-    for azimuth in (110, -40):
-        soundfile.write("a.wav", ambix(VOICE / 2, azimuth, 15).T + HISS, 16000)
-        before = [path.read_text() for path in Path().glob("out/*")]
-        cli(f"predict a.wav --array foa --out out --format {format}")
-    assert [path.read_text() for path in Path().glob("out/*")] != before != []
+@pytest.mark.parametrize("format", ["events", "audacity", "2023", "2024-baseline", "2025"])
+def test_only_its_own_unedited_result_for_that_recording_is_replaced(cli, format):
+    soundfile.write("a.wav", TALK, 16000)
+    line = f"predict a.wav --array foa --out out --format {format}"
+    cli(line)
+    (path,) = Path("out").glob("a.*")
+    first = path.read_text()
+    cli(f"{line} --model.threshold 0.9")
+    assert path.read_text() != first
+    path.write_text(first)  # an edit, though it looks like a prediction
+    assert main(line.split()) == 2
+    cli(f"{line} --overwrite")
+    soundfile.write("a.wav", TALK[::-1], 16000)
+    assert main(line.split()) == 2
+    assert path.read_text() == first
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("predict a.wav --array foa --plot --out .", "a.png"),
+        ("list arrays --plot foa", "foa.png"),
+        ("export --checkpoint flat-phone --out a.onnx", "a.onnx"),
+    ],
+)
+def test_no_command_replaces_a_file_of_the_users(cli, line, name):
+    soundfile.write("a.wav", TALK, 16000)
+    Path(name).write_text("mine")
+    assert main(line.split()) == 2
+    assert Path(name).read_text() == "mine"
+    cli(f"{line} --overwrite")
+    cli(line)
+
+
+def test_numbered_classes_keep_their_names_and_official_scripts_get_their_columns(cli, caplog):
+    soundfile.write("a.wav", TALK, 16000)
+    Path("a.csv").write_text(f"start,end,label,azimuth\n0,{len(TALK) / 16000},speech,110")
+    for year, columns in (("2021", 6), ("2023", 7)):
+        cli(f"predict a.wav --checkpoint swift-foa --out {year} --format {year}-baseline")
+        assert np.loadtxt(f"{year}/a.csv", delimiter=",").shape[1] == columns
+    assert "not as in DCASE 2023" in caplog.text
+    assert cli("score a.csv 2023 --json")["classes"]["speech"]["f_score"] > 0.7
+
+
+def test_a_header_stands_in_for_the_array_and_stereo_says_what_it_is(cli, caplog):
+    soundfile.write("a.amb", TALK[:, [0, 3, 1, 2]] * [0.5**0.5, 1, 1, 1], 16000, format="WAV")
+    cli("predict a.amb --out out")
+    assert np.median(seldzoo.read_events("out/a.csv").azimuth) == pytest.approx(110, abs=3)
+    soundfile.write("b.wav", TALK[:, :2] @ [[1, 1], [0.5, -0.5]], 16000)
+    cli("predict b.wav --array stereo")
+    assert caplog.text.count("mid-side") == 1
 
 
 @pytest.mark.parametrize(

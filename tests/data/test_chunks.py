@@ -25,7 +25,7 @@ def batches(demand, recordings, epoch=0, rank=0, ranks=1):
 
 
 def recording(array, audio, events, name="a"):
-    return Recording(name, Samples(audio, 24000), events, load_array(array))
+    return Recording(name, Samples(audio, 24000), events, load_array(array), is_trusted=True)
 
 
 @pytest.mark.parametrize("array", ["foa", TETRAHEDRON], ids=["foa", "tetrahedron"])

@@ -1,6 +1,7 @@
 """Each dataset trains from a miniature of its real layout."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -23,12 +24,14 @@ def write(audio, labels, text, rate=24000, channels=4, n3d=False):
     samples = ambix(noise(1, rate, seed=list(audio.encode())), 30, 10) * (
         [[1], *[[3**0.5]] * 3] if n3d else 1
     )
+    if audio.startswith("mic"):
+        samples = np.stack([np.roll(samples[0], lag) for lag in range(4)])
     soundfile.write(f"root/{audio}.wav", np.resize(samples, (channels, rate)).T, rate)
     Path(f"root/{labels}.csv").write_text(text)
 
 
 def tut(text):
-    for split in (1, 2):
+    for split in (1, 8):
         for stem in [f"train_{at}_desc_30_100" for at in range(4)] + ["test_0_desc_30_100"]:
             write(
                 f"wav_ov1_split{split}_30db/{stem}",
@@ -178,3 +181,25 @@ def test_a_model_without_distances_gets_them_where_the_edition_needs_them():
         "seldnet", {"name": "stereo2025", "root": "root"}, trainer={"max_steps": 1}, report=False
     )
     assert run.model.spec["head"]["distance"]
+
+
+@pytest.mark.parametrize("main", ["starss23", "recordings"])
+def test_spatial_scapers_output_keeps_its_labels_as_extra_data(main):
+    write("foa/fold5_room1_mix000", "labels/fold5_room1_mix000", FRAMES.format(",2.676"))
+    Path("root").rename("scaper")
+    starss(FRAMES.format(",150"))
+    shutil.rmtree("root/foa_eval")
+    Path("root/classes.txt").write_text("female_speech\nmale_speech")
+    data = registry.data.create(main, root="root", array="foa", extra=["scaper"])
+    row = next(iter(data.recordings("train")[-1].events))
+    assert (row["label"], row["distance"]) == ("male_speech", 2.676)
+
+
+def test_names_that_do_not_fit_are_answered_with_those_that_do():
+    write("foa_dev/kitchen", "metadata_dev/kitchen", FRAMES.format(""))
+    with pytest.raises(seldzoo.UserError, match=r"names like fold4_room1_mix001\.wav"):
+        registry.data.create("starss23", root="root").recordings("test")
+    tut(f"{LIST},dist\n7383-3-0-1.wav,0.2,0.8,10,30,1")
+    assert (
+        "split8" in registry.data.create("tut2018", root="root", split=8).recordings("test")[0].name
+    )

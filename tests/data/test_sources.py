@@ -122,7 +122,7 @@ def test_extra_data_is_only_trained_on(foa_folder):
     noisy = {"noise": "white", "snr_db": [20]}
     data = registry.data.create("recordings", root=foa_folder, extra=["more"], degrade=noisy)
     assert len(data.recordings("train")) == len(plain.recordings("train")) + 1
-    with pytest.raises(UserError, match="only validation or test"):
+    with pytest.raises(UserError, match="copies of validation or test"):
         registry.data.create("recordings", root=foa_folder, extra=["more/copies"]).recordings(
             "train"
         )

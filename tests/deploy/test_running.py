@@ -14,7 +14,8 @@ from physics import ambix, degrees_apart, noise, plane_wave, unit
 import seldzoo
 from seldzoo import Events, Task, load_array, registry
 from seldzoo.deploy.export import export
-from seldzoo.io.audio import AudioFile, Samples
+from seldzoo.io.audio import Samples
+from seldzoo.io.audio_files import AudioFile
 from seldzoo.models.windows import Window, as_windows, audible, read_stretch
 
 SMALL = {"resnet-conformer": {"backbone": {"blocks": 1}}, "seld-tcn": {"backbone": {"blocks": 2}}}

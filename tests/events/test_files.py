@@ -105,6 +105,11 @@ def test_tut_sources_move_as_described():
         ("start,end,label\n1,2,a\n1,2,Total", {}, "line 3: .* row of totals"),
         ("10,1\n11,1,0,30,0", {}, "line [12]: th.* columns"),
         ("frame,class,azimuth,elevation,distance\n0,1,0,0,3", {}, "3 cm is implausible"),
+        ("start,end,label,Angle\n1,2,a,3", {}, "'Angle' may hold a direction"),
+        ('Start (ms),End (ms),label\n"1,500","2,000",a', {}, "thousands or decimals"),
+        ("start,end,label\n0:0:05:12,0:0:07:00,a", {}, "frame rate of a timecode"),
+        ("0,0,0,0.6,0.8,0", {}, "looks like x, y, z.* cartesian"),
+        ("file,start,end,label\na,1,2,x\nb,1,2,x", {}, "events of 2 files"),
         ("hello", {}, "expected a header"),
     ],
 )
@@ -208,3 +213,38 @@ def test_a_source_column_is_the_track_only_if_it_holds_numbers(source, track):
 def test_a_class_number_out_of_range_is_not_written():
     with pytest.raises(UserError, match="'99' is out of range"):
         Events([0], [1], ["99"], azimuth=[0]).write("a.csv", "2023", ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.600000\t2.200000\tdog bark\n\\\t100\t2000\n61,000000\t62,500000\tcat\n",
+        "Selection\tView\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tSpecies\n"
+        "1\tWaveform 1\t.6\t2.2\t1\tdog bark\n1\tSpectrogram 1\t.6\t2.2\t1\tdog bark\n2\tWaveform 1\t61\t62.5\t1\tcat",
+        "tmin\ttier\ttext\ttmax\n0.6\tA\tdog bark\t2.2\n2.2\tA\t?\t61\n61\tA\tcat\t62.5",
+        "Begin Time - msec\tBegin Time - ss.msec\tEnd Time - msec\tDuration - msec\tA\tB\n"
+        "600\t0.6\t2200\t1600\tdog bark\t\n61000\t61\t62500\t1500\t\tcat",
+        "A\t\t00:00:00.600\t0.6\t00:00:02.200\t2.2\t00:00:01.600\t1.6\tdog bark\n"
+        "A\tBo\t00:01:01.000\t61.0\t00:01:02.500\t62.5\t00:00:01.500\t1.5\tcat",
+        'start,end,label\n"0,6","2,200",dog bark\n61,"62,5",cat',
+    ],
+    ids=["audacity", "raven", "praat", "elan", "elan without a header", "decimal commas"],
+)
+def test_what_annotation_programs_export(text):
+    rows = [(row["start"], row["end"], row["label"]) for row in read(text)]
+    assert rows == [(0.6, pytest.approx(2.2), "dog bark"), (61, 62.5, "cat")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start,end,label,azim,elev\n1,1.1,1,30,5",
+        "0,1,2,3,4\n10,1,0,30,5",
+        ",0,1,2,3,4\n0,10,1,0,30,5",
+        "frame_number,active_class_index,source_number_index,DOA,elevation\n10,1,0,30,5",
+        "1.0\t1.1\t1 az 30 el 5",
+    ],
+)
+def test_no_direction_is_dropped(text):
+    (row,) = read(text)
+    assert [row[key] for key in ("start", "label", "azimuth", "elevation")] == [1, "1", 30, 5]

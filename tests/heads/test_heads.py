@@ -89,3 +89,27 @@ def test_steps_are_pooled_onto_label_frames_by_time():
     assert pooled.flatten().tolist() == pytest.approx(
         [(0 + 1 + 2 / 2) / 2.5, (2 / 2 + 3 + 4) / 2.5]
     )
+
+
+@pytest.mark.parametrize("length", [0.45, 0.9])
+def test_a_low_threshold_finds_one_source_in_three_tracks(length):
+    raw = outputs(length * A, length * unit(3, 0), 0.95 * length * A)
+    assert len(head("multi-accdoa").decode(raw).to_events(TASK, 0.4)) == 1
+
+
+@pytest.mark.parametrize("name", ["accdoa", "multi-accdoa", "two-branch"])
+def test_a_label_without_an_elevation_does_not_teach_one(name):
+    tested = head(name)
+    for known, is_taught in (({}, False), ({"elevation": 0}, True)):
+        raw = tested(torch.randn(1, 1, 8), None, 1).detach().requires_grad_()
+        tested.loss(raw, targets([30], tested.tracks, **known)).backward()
+        assert raw.grad[0, 0, 0, 0, -3:].ne(0).tolist() == [True, True, is_taught]
+
+
+def test_the_steer_head_is_right_about_a_high_source_whose_label_has_only_its_azimuth():
+    cells = torch.tensor(np.r_[0, unit(30, 50)]).float()[None, :, None, None].expand(1, 4, 5, 64)
+    steer = head("steer").eval()
+    evidence = steer(torch.zeros(1, 1, 8), cells, 1)
+    alone, true, level = (steer.loss(evidence, targets([30], elevation=e)) for e in (np.nan, 50, 0))
+    assert alone.item() == pytest.approx(true.item(), abs=1e-4)
+    assert level > alone + 0.02

@@ -4,7 +4,7 @@ import torch
 
 import seldzoo
 from seldzoo import Task, registry
-from seldzoo.io.audio import AudioFile
+from seldzoo.io.audio_files import AudioFile
 
 
 def test_the_sizes_are_the_papers(phone_run):

@@ -8,11 +8,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import wandb
 import yaml
 from wandb.proto.wandb_internal_pb2 import Record
 
 from seldzoo import Events, Task
 from seldzoo.reports.analysis import AZIMUTHS_DEG, Example, errors_by_azimuth
+from seldzoo.training.outlets import Outlets
 
 
 def test_the_report_needs_no_network_and_keeps_labels_as_text(cli, foa_folder):
@@ -77,6 +79,15 @@ def test_an_offline_wandb_run_holds_config_curves_tables_images_and_the_model(ph
         == json.loads(Path("run/metrics.json").read_text())["test/f_score"]
     )
     assert "model" in {each.artifact.type for each in found}
+    assert {each.run.host for each in found} == {"", "seldzoo"}
+
+
+def test_folds_under_a_sweep_leave_its_one_run_to_the_pooled_scores(monkeypatch, request):
+    for name, value in {"MODE": "offline", "ERROR_REPORTING": "false", "SWEEP_ID": "a"}.items():
+        monkeypatch.setenv(f"WANDB_{name}", value)
+    request.addfinalizer(wandb.teardown)
+    outlets = Outlets("project")
+    assert (outlets.project, outlets.of_folds().project) == ("project", None)
 
 
 def test_without_a_login_wandb_says_so_before_any_work(phone_folder):

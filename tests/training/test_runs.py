@@ -12,6 +12,7 @@ import seldzoo
 from seldzoo import UserError
 from seldzoo.models import Network
 from seldzoo.training.callbacks import Phase
+from seldzoo.training.trainer import make_trainer
 
 
 def history(folder):
@@ -179,3 +180,13 @@ def test_two_processes_score_an_odd_number_of_files_like_one(cli, model):
     assert alone.get("localization_recall", alone["f_score"]) > 0
     for key in ("f_score", "accuracy", "error_rate", "doa_error"):
         assert both.get(key) == pytest.approx(alone.get(key), abs=1e-4)
+
+
+def test_torchrun_inside_a_slurm_job_gives_the_ranks(monkeypatch):
+    slurm = {"SLURM_NTASKS": 1, "SLURM_PROCID": 0, "SLURM_LOCALID": 0, "SLURM_JOB_NAME": "job"}
+    torchrun = {"RANK": 1, "LOCAL_RANK": 1, "WORLD_SIZE": 2, "GROUP_WORLD_SIZE": 1}
+    for name, value in (slurm | torchrun | {"TORCHELASTIC_RUN_ID": "a"}).items():
+        monkeypatch.setenv(name, str(value))
+    for module in ("lightning.pytorch.utilities", "lightning_utilities.core.rank_zero"):
+        monkeypatch.setattr(f"{module}.rank_zero_only.rank", 0)  # which the Trainer will set
+    assert make_trainer({}).global_rank == 1

@@ -11,7 +11,8 @@ from seldzoo.data.public.reader import EVALUATION, Clip, PublicDataset
 from seldzoo.events import read_events
 from seldzoo.events.classes import NIGENS_2020, NIGENS_2021, OFFICE, STARSS, URBAN
 from seldzoo.events.dialects import EARLY_FRAME_S
-from seldzoo.io.audio import Audio, AudioFile, Fitted
+from seldzoo.io.audio import Audio, Fitted
+from seldzoo.io.audio_files import AudioFile
 from seldzoo.io.splits import shuffled
 
 
@@ -22,8 +23,8 @@ class Tut2018(PublicDataset):
 
     Args:
         overlaps: Which of the folders with at most 1, 2 or 3 sources to use.
-        split: Which of the three splits; by default the first that is there. They share source
-            sounds, so they are never pooled.
+        split: Which of the splits (1 to 3; REAL's are 1, 8 and 9); by default the first that is
+            there. They share source sounds, so they are never pooled.
     """
 
     arrays = {"wav": "foa-n3d"}
@@ -34,13 +35,23 @@ class Tut2018(PublicDataset):
         self,
         root: Path,
         overlaps: tuple[Literal[1, 2, 3], ...] = (1, 2, 3),
-        split: Annotated[int, Field(ge=1, le=3)] | None = None,
+        split: Annotated[int, Field(ge=1, le=9)] | None = None,
         **options: Any,
     ) -> None:
         self.overlaps, self.split = overlaps, split
         super().__init__(root, **options)
         if set(read_events(self.clips[0].labels).label) & set(URBAN):
             self.classes = list(URBAN)
+
+    def why_empty(self, split: str) -> str:
+        part, folder = (
+            "test" if split == "test" else "train",
+            f"ov{self.overlaps[0]}_split{self.split or 1}",
+        )
+        return (
+            f"{self.root}: it has too few recordings for the {split} split, which takes names like "
+            f"wav_{folder}_30db/{part}_0.wav, with labels in desc_{folder}/{part}_0.csv."
+        )
 
     def _key(self, path: Path) -> str:
         return "{}/{}/".format(*_overlap_and_split(path)) + path.stem
@@ -53,7 +64,7 @@ class Tut2018(PublicDataset):
         wanted = [(overlap, split) for overlap in self.overlaps]
         clips = super()._clips([path for path in paths if _overlap_and_split(path) in wanted])
         if not clips:
-            raise UserError(f"{self.root}: it has no overlap {self.overlaps} of split {split}.")
+            raise UserError(self.why_empty("train"))
         training = [clip for clip in clips if clip.fold == 1]
         order = shuffled([self._key(clip.audio) for clip in training])
         held = {training[at] for at in order[: max(1, round(len(training) / 4))]}
@@ -77,6 +88,7 @@ class Tau2019(PublicDataset):
 
     arrays = {"foa": "foa-n3d", "mic": "tetra"}
     class_names, edition = OFFICE, "2019"
+    example_name = "split{}_ir0_ov1_1"
 
     def __init__(
         self, root: Path, test_split: Annotated[int, Field(ge=1, le=4)] = 1, **options: Any

@@ -12,9 +12,10 @@ from seldzoo.core import config
 from seldzoo.core.errors import UserError
 from seldzoo.data.base import Data
 from seldzoo.events import read_events
-from seldzoo.io.audio import Audio, AudioFile
+from seldzoo.io.audio import Audio
+from seldzoo.io.audio_files import AudioFile
 from seldzoo.io.files import AUDIO_SUFFIXES, TABLE_SUFFIXES, find
-from seldzoo.io.splits import ARRAY_FILE, HELD_OUT_SHARE, listed_classes, shuffled
+from seldzoo.io.splits import ARRAY_FILE, HELD_OUT_SHARE, SPLITS, listed_classes, shuffled
 
 EVALUATION = 0  # the fold of the evaluation clips, which have none in their names
 Folds = tuple[Sequence[int], Sequence[int], Sequence[int]]  # training, validation and test
@@ -57,6 +58,7 @@ class PublicDataset(Data):
     arrays: ClassVar[Mapping[str, str]] = {"foa": "foa", "mic": "tetra"}
     protocols: Mapping[str, Folds]
     class_names: Sequence[str]
+    example_name = "fold{}_room1_mix001"
 
     def __init__(
         self,
@@ -87,6 +89,8 @@ class PublicDataset(Data):
         self.array = given or load_array(self.arrays[self.format])
         self.classes = listed_classes(self.root) or list(self.class_names)
         self.clips = self._clips(paths)
+        if not self.clips:
+            raise UserError(self.why_empty("train"))
         self.sample_rate = AudioFile(paths[0]).sample_rate
 
     def _is_in_format(self, path: Path) -> bool:
@@ -105,7 +109,9 @@ class PublicDataset(Data):
         labels: dict[str, Path] = {}
         for table in find(self.root, TABLE_SUFFIXES):
             folders = table.relative_to(self.root).parent.parts
-            is_labels = any(each.lower().startswith(("metadata", "desc")) for each in folders)
+            is_labels = any(
+                each.lower().startswith(("metadata", "desc", "labels")) for each in folders
+            )
             if is_labels and labels.setdefault(self._key(table), table) != table:
                 raise UserError(
                     f"{table}: {labels[self._key(table)]} has the same name. Keep one dataset "
@@ -137,7 +143,7 @@ class PublicDataset(Data):
             recordings.append(Recording(audio.name, audio, events, self.array, group))
         return recordings
 
-    def _held_out(self, clips: list[Clip]) -> set[Clip]:
+    def _validation_clips(self, clips: list[Clip]) -> set[Clip]:
         """Whole rooms of the last training fold, the recorded one, or else whole scenes."""
         real = [clip for clip in clips if clip.fold == max(each.fold for each in clips)]
         by_room = len({clip.room for clip in real}) > 1
@@ -154,14 +160,25 @@ class PublicDataset(Data):
     def load(self, split: str) -> list[Recording]:
         train, val, test = ([c for c in self.clips if c.fold in folds] for folds in self.folds)
         if not self.folds[1]:
-            held = self._held_out(train)
+            held = self._validation_clips(train)
             train, val = [c for c in train if c not in held], [c for c in train if c in held]
         return self._read({"train": train, "val": val, "test": test}[split])
+
+    def why_empty(self, split: str) -> str:
+        folds = self.folds[SPLITS.index(split)] or self.folds[0]
+        wanted = " or ".join(f"{self.example_name.format(fold)}.wav" for fold in folds)
+        if EVALUATION in folds:
+            wanted = "the evaluation set's files"
+        return (
+            f"{self.root}: it has too few recordings for the {split} split, which takes names like "
+            f"{wanted}, each with its labels in a metadata folder. For other names, use "
+            "--data recordings."
+        )
 
     def everything(self) -> list[Recording]:
         return self._read([clip for clip in self.clips if "dev-test" not in str(clip.audio.parent)])
 
     def extra_source(self, folder: Path) -> config.Tree:
-        if not any(folder.glob("**/metadata*")):
+        if not (any(folder.glob("**/metadata*")) or any(folder.glob("**/labels/"))):
             return super().extra_source(folder)
         return {"name": self.spec["name"], "root": folder, "format": self.format}
