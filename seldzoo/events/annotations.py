@@ -19,7 +19,7 @@ def headerless_export(path: str, text: str) -> Sheet | None:
         return None
     # A line that starts with a backslash has the frequencies of the label above it.
     numbered = [
-        (number, [cell.strip() for cell in line.split("\t")])
+        (number, [cell.strip(' "') for cell in re.sub(r"(?<=\D)\t+$", "", line).split("\t")])
         for number, line in enumerate(text.splitlines(), 1)
         if line.strip() and not line.startswith("\\")
     ]
@@ -63,12 +63,13 @@ def as_event_table(sheet: Sheet) -> Sheet:
     names = column_names(tuple(sheet.header))
     if not {"start", "end"} <= {*names}:
         return sheet
-    if "selection" in names and "View" in sheet.header:  # Raven repeats one in each of its views
-        firsts = np.unique(sheet.text(names.index("selection")), return_index=True)[1]
-        return sheet.rows(np.sort(firsts))
-    if "tmin" in sheet.header and "label" in names:  # Praat's pauses are intervals without text
+    start = sheet.header[names.index("start")].lower()
+    if "selection" in names:  # Raven repeats one in each of its views
+        keys = np.stack([sheet.text(names.index(name)) for name in ("selection", "start")], 1)
+        return sheet.rows(np.sort(np.unique(keys, return_index=True, axis=0)[1]))
+    if start == "tmin" and "label" in names:  # Praat's pauses are intervals without text
         return sheet.rows(~np.isin(sheet.text(names.index("label")), ["", "?"]))
-    if sheet.header[names.index("start")].startswith("Begin Time - "):
+    if start.startswith("begin time - "):
         return _stacked_tiers(sheet, names)
     return sheet
 
@@ -79,7 +80,7 @@ def _stacked_tiers(sheet: Sheet, names: tuple[str, ...]) -> Sheet:
     tiers = [
         at
         for at, (name, cell) in enumerate(zip(names, sheet.header, strict=True))
-        if name in ("", "label") and cell != "File Path"
+        if name in ("", "label") and cell.lower() != "file path"
     ]
     others = [at for at, name in enumerate(names) if name in ("azimuth", "elevation", "distance")]
     labels = np.stack([sheet.text(at) for at in tiers], 1) if tiers else np.empty((0, 0), str)
