@@ -17,8 +17,10 @@ from common import print_header, print_row, seconds
 from torch.utils.flop_counter import FlopCounterMode
 
 import seldzoo
-from seldzoo.batches import Batch
-from seldzoo.memory import keep_freed_memory
+from seldzoo.batches import Batch, Targets
+from seldzoo.batches.recipe import evaluating
+from seldzoo.cli import tune_process
+from seldzoo.events import count_frames
 from seldzoo.scenes.banks import EMBEDDED, SoundBank
 
 MODELS = ("seldnet", "seld-tcn")
@@ -90,18 +92,26 @@ def accuracy_table(arguments, conditions):
 
 def complexity_table():
     """The paper's input: 512 frames at 44.1 kHz, 11 classes, 540 recordings of 30 s an epoch."""
-    keep_freed_memory()
+    tune_process()
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     task, chunks = seldzoo.Task(range(11), "foa-n3d", 44100, 0.02), 540 * 10
     audio = torch.randn(16, 4, 149 * task.frame_samples, device=device)
     print_header("Model", "Parameters", "MACs, G", f"Epoch on {device.type}, s", "Inference, ms")
     for name in MODELS:
         model = seldzoo.registry.models.create(name, task=task).to(device)
-        batch = Batch(audio, [seldzoo.Events(duration_s=2.98)] * len(audio))
+        batch = Batch(
+            audio,
+            Targets.of(
+                model.task,
+                [seldzoo.Events()] * len(audio),
+                count_frames(2.98, model.task.frame_s),
+                1,
+            ),
+        )
         step_s = seconds(
             lambda: (model.loss(batch).backward(), model.head.branches[0][0].bias.grad.cpu()), 8
         )
-        with model.inference():
+        with evaluating(model):
             inference_s = seconds(lambda: model(audio[:1]).activity.cpu(), 20)
             # With cuDNN off, recurrent layers are matrix products that the counter can see.
             with (

@@ -8,17 +8,22 @@ from seldzoo.core.errors import UserError
 
 if TYPE_CHECKING:
     from seldzoo.arrays import Array, load_array
-    from seldzoo.deploy.loading import load
-    from seldzoo.deploy.stream import Stream
     from seldzoo.events import Events, read_events
+    from seldzoo.inference import Detections
+    from seldzoo.models import Model, Network
+    from seldzoo.models.running import Stream
+    from seldzoo.models.saving import load, save
     from seldzoo.scoring import score
     from seldzoo.task import Task
     from seldzoo.training.run import fit
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Array",
+    "Detections",
     "Events",
+    "Model",
+    "Network",
     "Stream",
     "Task",
     "UserError",
@@ -27,20 +32,18 @@ __all__ = [
     "load_array",
     "read_events",
     "registry",
+    "save",
     "score",
 ]
 
 # Imported on first use, so that `import seldzoo` loads neither torch nor NumPy.
 _HOMES = {
-    "Array": "arrays",
-    "Events": "events",
-    "Stream": "deploy.stream",
-    "Task": "task",
-    "fit": "training.run",
-    "load": "deploy.loading",
-    "load_array": "arrays",
-    "read_events": "events",
-    "score": "scoring",
+    **dict.fromkeys(["Array", "load_array"], "arrays"),
+    **dict.fromkeys(["Events", "read_events"], "events"),
+    **dict.fromkeys(["Model", "Network"], "models"),
+    **dict.fromkeys(["load", "save"], "models.saving"),
+    **{"Detections": "inference", "Stream": "models.running", "Task": "task"},
+    **{"fit": "training.run", "score": "scoring"},
 }
 
 

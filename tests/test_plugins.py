@@ -118,11 +118,9 @@ def test_a_plugin_harms_only_its_own_names(faulty, cli):
 
 def test_a_checkpoint_names_the_plugin_that_it_lacks(faulty):
     import seldzoo
-    from seldzoo.deploy.checkpoint import save_model
+    from seldzoo.models.saving import save
 
-    save_model(
-        registry.models.create("swift", task=seldzoo.Task(["a"], "foa"), backbone="fine"), "a"
-    )
+    save(registry.models.create("swift", task=seldzoo.Task(["a"], "foa"), backbone="fine"), "a")
     faulty()
     with pytest.raises(UserError, match="needs 'fine' from the package faulty"):
         seldzoo.load("a")

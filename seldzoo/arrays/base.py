@@ -71,7 +71,7 @@ class Array(metaclass=Configured):
         return hash(self.key)
 
     def __repr__(self) -> str:
-        return f"{self.spec['name'] or type(self).__name__} ({self.channels} channels)"
+        return f"{self.spec['name'].strip('<>')} ({self.channels} channels)"
 
     @property
     def file_channels(self) -> int:

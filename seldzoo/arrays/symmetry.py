@@ -79,7 +79,7 @@ def to_ambix(array: Array) -> np.ndarray | None:
     return conversion(array, Foa())
 
 
-def heard_by(target: Array, audio: Audio, source: Array) -> Audio:
+def converted(audio: Audio, source: Array, target: Array) -> Audio:
     """A recording made with `source`, as `target`'s microphones would have made it."""
     matrix = conversion(source, target)
     if matrix is None:

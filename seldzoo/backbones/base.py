@@ -8,6 +8,11 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from seldzoo.batches.recipe import evaluating
+from seldzoo.core.errors import UserError
+from seldzoo.features import FeatureShape
+
+PROBED_FRAMES = 400
 Width = Annotated[int, Field(ge=1, le=4096)]
 Depth = Annotated[int, Field(ge=0, le=64)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
@@ -40,3 +45,14 @@ def to_label_frames(sequence: Tensor, step_s: float, frame_s: float, frames: int
     if abs(step_s - frame_s) < 1e-9 and steps >= frames:
         return sequence[:, :frames]
     return torch.from_numpy(_overlaps(steps, frames, frame_s / step_s)).to(sequence) @ sequence
+
+
+def measure(backbone: nn.Module, inputs: FeatureShape) -> tuple[int, int]:
+    """A backbone's `width` and `stride`. For a plain module they are read off its output."""
+    if isinstance(backbone, Backbone):
+        return backbone.width, backbone.stride
+    with evaluating(backbone):
+        sequence = backbone(torch.zeros(1, inputs.channels, PROBED_FRAMES, inputs.bands))
+    if sequence.ndim != 3:
+        raise UserError(f"A backbone gives (batch, frame, width), not {tuple(sequence.shape)}.")
+    return sequence.shape[2], max(1, round(PROBED_FRAMES / sequence.shape[1]))

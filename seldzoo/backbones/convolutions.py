@@ -25,23 +25,25 @@ class ConvBlock(nn.Module):
     ) -> None:
         super().__init__()
         self.past = kernel - 1 if causal else 0
-        self.padding, self.pool = (0 if causal else kernel // 2, kernel // 2), tuple(pool)
-        self.conv = nn.Conv2d(inputs, outputs, kernel)
+        self.pool, padding = tuple(pool), (0 if causal else kernel // 2, kernel // 2)
+        self.conv = nn.Conv2d(inputs, outputs, kernel, padding=padding)
+        self.conv.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.norm = nn.BatchNorm2d(outputs) if batch_norm else None
         self.dropout = nn.Dropout2d(dropout)
 
     def forward(self, maps: Tensor) -> Tensor:
-        weight, bias, norm = self.conv.weight, self.conv.bias, self.norm
-        if norm is not None and not self.training:  # folded in, it costs nothing
-            scale = norm.weight * torch.rsqrt(norm.running_var + norm.eps)  # type: ignore[operator,arg-type]
-            weight = weight * scale[:, None, None, None]
-            bias = (bias - norm.running_mean) * scale + norm.bias  # type: ignore[operator]
         if self.past:
             maps = functional.pad(maps, (0, 0, self.past, 0))
-        weight = weight.to(memory_format=torch.channels_last)
-        maps = functional.conv2d(maps, weight, bias, padding=self.padding)
-        if norm is not None and self.training:
-            maps = norm(maps)
+        conv, norm = self.conv, self.norm
+        is_watched = any(m._forward_hooks or m._forward_pre_hooks for m in (conv, norm or conv))
+        if norm is None or norm.training or is_watched:
+            maps = conv(maps) if norm is None else norm(conv(maps))
+        else:  # folded in, the norm costs nothing
+            scale = norm.weight * torch.rsqrt(norm.running_var + norm.eps)  # type: ignore[operator,arg-type]
+            bias = (conv.bias - norm.running_mean) * scale + norm.bias  # type: ignore[operator]
+            maps = functional.conv2d(
+                maps, conv.weight * scale[:, None, None, None], bias, 1, conv.padding
+            )
         if self.pool != (1, 1):
             # Pooling commutes with ReLU, and leaves it less to do.
             maps = functional.max_pool2d(maps, self.pool)

@@ -108,9 +108,10 @@ class Crnn(Backbone):
             features = features.permute(0, 2, 4, 1, 3).flatten(3).permute(0, 3, 1, 2)
         sequence = self.front(features)
         for layers in self.recurrent:
-            # On a CPU only the LSTM has a fused bfloat16 kernel.
+            # On a CPU only the LSTM has a fused bfloat16 kernel. Under any autocast, cuDNN's
+            # layers run in float16, whose gradients underflow unless the loss is scaled.
             lowered = isinstance(layers, nn.LSTM) and torch.is_autocast_enabled("cpu")
-            with torch.autocast("cpu", enabled=lowered):
+            with torch.autocast("cuda" if sequence.is_cuda else "cpu", enabled=lowered):
                 sequence = layers(sequence.float())[0]
             if self.merge != "concatenate":
                 squashed = sequence.tanh() if self.merge == "multiply" else sequence

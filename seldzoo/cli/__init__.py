@@ -1,15 +1,17 @@
 """The `seldzoo` command. Each subcommand is a module that imports its heavy needs when it runs."""
 
+import ctypes
+import gc
 import importlib
 import logging
 import os
+import platform
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
 
 import seldzoo
-from seldzoo import startup
 from seldzoo.cli.parsing import Parser, parse
 from seldzoo.core.errors import UserError, suggest
 
@@ -94,5 +96,24 @@ def run() -> None:
     log.propagate = False
     # Unwind, so that no partial file stays.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
-    with startup.quick(trains=sys.argv[1:2] not in (["predict"], ["stream"], ["export"])):
+    tune_process()
+    try:
         sys.exit(main())
+    finally:
+        gc.freeze()  # or the interpreter would walk all of torch's objects again as it ends
+
+
+def tune_process() -> None:
+    """What only a program may do to its own process, and no library to its host's."""
+    # The many objects that importing torch makes all stay alive, so collecting them is futile.
+    gc.set_threshold(200_000)
+    if platform.libc_ver()[0] == "glibc":
+        # Reuse large blocks, rather than fault in fresh pages for every activation. These are
+        # malloc.h's M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX.
+        for setting, value in ((-1, 2**31 - 1), (-4, 0), (-8, 1)):
+            ctypes.CDLL(None).mallopt(setting, value)
+    # Lightning's tips are about choices made here. It adds no handler if the root logger has one.
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger().handlers[0].addFilter(
+        lambda record: record.levelno >= logging.ERROR or not record.name.startswith("lightning")
+    )

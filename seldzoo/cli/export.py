@@ -20,17 +20,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     if not arguments.out or arguments.out.suffix.lower() != ".onnx":
         raise UserError("Name the file to write: --out FILE.onnx.")
-    from seldzoo.deploy.export import export
+    from seldzoo.convert.onnx import export
     from seldzoo.io.files import digest
     from seldzoo.io.outputs import Output
+    from seldzoo.models.running import runner_of
 
     model = load_model(arguments).cpu()
-    array = model.recorder(arguments.array)
-    if (model := model.for_array(array)).task.array != array:
-        raise UserError(f"The model is built for {model.task.array}. Export it without --array.")
+    array = runner_of(model).recorder(arguments.array)
     weights = [
         hashlib.sha256(each.numpy().tobytes()).hexdigest() for each in model.state_dict().values()
     ]
     with Output(arguments.out, digest(weights, array.key), arguments.overwrite).writing() as path:
-        export(model, path)
+        export(model, path, array)
     print(f"Wrote {arguments.out}")

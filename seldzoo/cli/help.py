@@ -14,7 +14,7 @@ from seldzoo.core import config
 TRAINER = """
 trainer options:
   --trainer.KEY  An argument of lightning.Trainer, such as max_epochs, max_time (seconds),
-                 accelerator, devices or precision. Checkpoints, plugins and bars are ours."""
+                 accelerator, devices, precision, logger (tensorboard, csv) or callbacks."""
 
 
 @cache

@@ -23,9 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from seldzoo.arrays import load_array
-    from seldzoo.deploy.checkpoint import save_model
-    from seldzoo.deploy.official import import_weights
+    from seldzoo.convert.official import import_weights
     from seldzoo.io.outputs import Output
+    from seldzoo.models.saving import save
     from seldzoo.scoring import EDITIONS
     from seldzoo.scoring.implied import class_names
 
@@ -33,7 +33,5 @@ def run(arguments: Namespace) -> None:
     array = load_array(arguments.array)
     source = f"{arguments.weights.resolve()} {arguments.statistics_from} {array.key} {classes}"
     with Output(arguments.out, source, arguments.overwrite).writing() as path:
-        save_model(
-            import_weights(arguments.weights, array, arguments.statistics_from, classes), path
-        )
+        save(import_weights(arguments.weights, array, arguments.statistics_from, classes), path)
     print(f"Wrote {arguments.out}")

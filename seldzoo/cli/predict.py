@@ -11,8 +11,8 @@ from seldzoo.core.errors import UserError, concerning
 if TYPE_CHECKING:
     from seldzoo.arrays import Array
     from seldzoo.events import Events
+    from seldzoo.inference import Runner
     from seldzoo.io.audio_files import AudioFile
-    from seldzoo.models import Model
 
 __all__ = ["TREES", "add_arguments", "run"]
 
@@ -29,12 +29,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_trust_array(parser)
 
 
-def _plot(model: "Model", array: "Array", audio: "AudioFile", events: "Events", path: Path) -> None:
+def _plot(
+    runner: "Runner", array: "Array", audio: "AudioFile", events: "Events", path: Path
+) -> None:
     from seldzoo.reports.plots import plot_recording, save
     from seldzoo.reports.reference import reference_beside
 
-    model, heard = model.listen(audio, array=array, trust_array=True)
-    reference = reference_beside(audio.path, model.task)
+    task, heard = runner.prepare(audio, array=array, trust_array=True)
+    reference = reference_beside(audio.path, task)
     save(plot_recording(heard, events, reference, audio.path.name), path)
 
 
@@ -42,8 +44,8 @@ def run(arguments: Namespace) -> int:
     out, format = arguments.out, arguments.format
     if not arguments.audio:
         raise UserError("Name the audio: seldzoo predict AUDIO --array A.")
+    from seldzoo.cli.jobs import audio_files, number_classes
     from seldzoo.core.progress import bar, console
-    from seldzoo.deploy.jobs import audio_files, number_classes
     from seldzoo.events.writing import check_format
     from seldzoo.io.audio_files import AudioFile
     from seldzoo.io.outputs import Output
@@ -53,15 +55,17 @@ def run(arguments: Namespace) -> int:
     if out is None and format != "events":
         raise UserError(f"--format {format} is for files. Give --out a folder for them.")
     paths = audio_files(arguments.audio, bool(out or arguments.plot))
-    model, failures = load_model(arguments), 0
-    named = model.recorder(arguments.array) if arguments.array else None
-    classes = number_classes(model.task.classes, format, out, arguments.overwrite)
+    from seldzoo.models.running import runner_of
+
+    runner, failures = runner_of(load_model(arguments)), 0
+    named = runner.recorder(arguments.array) if arguments.array else None
+    classes = number_classes(runner.detector.task.classes, format, out, arguments.overwrite)
     suffixes = [".png"] * arguments.plot + [".txt" if format == "audacity" else ".csv"] * bool(out)
     for number, path in enumerate(paths, 1):
         try:
             with concerning(path), bar(f"{number}/{len(paths)} {path.name}") as show:
                 audio = AudioFile(path)
-                array = named or model.recorder(audio.declared_array)
+                array = named or runner.recorder(audio.declared_array)
                 outputs = [
                     Output(
                         (out or Path()) / (path.stem + suffix),
@@ -72,12 +76,12 @@ def run(arguments: Namespace) -> int:
                 ]
                 for output in outputs:
                     output.check()
-                events = model.predict(audio, None, array, show, arguments.trust_array)
+                events = runner.predict(audio, None, array, show, arguments.trust_array)
                 # The picture first, or a table written beside the audio would be its reference.
                 for output in outputs:
                     with output.writing() as target:
                         if target.suffix == ".png":
-                            _plot(model, array, audio, events, target)
+                            _plot(runner, array, audio, events, target)
                         else:
                             events.write(target, format, classes)
         except UserError as error:

@@ -1,12 +1,9 @@
 """The arguments of every command that runs a saved model on audio."""
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
+from typing import Any
 
 from seldzoo.core.errors import UserError
-
-if TYPE_CHECKING:
-    from seldzoo.models import Model
 
 TREES = ("model",)
 
@@ -20,7 +17,7 @@ def add_model_arguments(parser: ArgumentParser, default: str | None = "any-array
     parser.epilog = "--model.KEY V changes an option of the saved model, such as its threshold."
 
 
-def load_model(arguments: Namespace) -> "Model":
+def load_model(arguments: Namespace) -> Any:
     if not arguments.checkpoint:
         raise UserError(
             "--checkpoint is required: a run folder, a file, or a name from "
@@ -28,9 +25,7 @@ def load_model(arguments: Namespace) -> "Model":
         )
     import torch
 
-    from seldzoo.deploy.loading import load
-    from seldzoo.memory import keep_freed_memory
+    from seldzoo.models.saving import load
 
-    keep_freed_memory()
     model = load(arguments.checkpoint, **arguments.model)
     return model.to("cuda" if torch.cuda.is_available() else "cpu")

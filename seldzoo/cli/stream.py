@@ -49,8 +49,8 @@ def run(arguments: Namespace) -> None:
     if not 0 <= (arguments.channels or 0) <= limits.CHANNELS:
         raise UserError(f"--channels is {arguments.channels}. Give 1 to {limits.CHANNELS}.")
     from seldzoo.core.progress import log
-    from seldzoo.deploy.stream import Stream
     from seldzoo.io import pcm
+    from seldzoo.models.running import Stream
 
     encoding, rate = pcm.encoding_named(arguments.encoding), arguments.rate
     stream = Stream(

@@ -20,13 +20,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     model = load_model(arguments)
     from seldzoo.core import config, registry
+    from seldzoo.models.running import card_of
     from seldzoo.training.evaluation import evaluate
     from seldzoo.training.folder import is_first_process
     from seldzoo.training.trainer import trainer_options
 
     data = registry.data.create(config.with_data_name(arguments.data, None))
     if arguments.intervals:
-        data.metric = config.merge(data.metric_for(model.task) or "frames", {"intervals": True})
+        data.metric = config.merge(
+            data.metric_for(card_of(model).task) or "frames", {"intervals": True}
+        )
     scores = evaluate(model, data, trainer_options(arguments.trainer)).scores
     if is_first_process():
         show_scores(scores, arguments.json)

@@ -2,13 +2,14 @@
 
 A spec is a registered name, or a tree `{"name": ..., option: value, ...}` whose options may hold
 the specs of child parts. Specs are plain JSON, so that no saved file names an import path.
+In Python, a class or a ready-made part may stand in for a name.
 """
 
 import dataclasses
 import inspect
 import typing
 from abc import ABCMeta
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Annotated, Any
@@ -21,7 +22,7 @@ from seldzoo.core import registry
 from seldzoo.core.errors import UserError, suggest
 
 Tree = dict[str, Any]
-Spec = str | Tree
+Spec = str | Tree | Any
 REQUIRED = inspect.Parameter.empty
 # Constructor arguments that the surrounding model supplies, and that are therefore not options.
 CONTEXT = ("task", "inputs")
@@ -87,7 +88,8 @@ def options(target: Any) -> dict[str, Option]:
                 each.VAR_KEYWORD,
                 each.VAR_POSITIONAL,
             ):
-                found.setdefault(each.name, Option(hints.get(each.name, Any), each.default))
+                usual = float if isinstance(each.default, float) else Any  # YAML's 1e-3 is text
+                found.setdefault(each.name, Option(hints.get(each.name, usual), each.default))
         if not parameters or parameters[-1].kind is not parameters[-1].VAR_KEYWORD:
             break
     for key, default in getattr(target, "defaults", {}).items():
@@ -105,6 +107,8 @@ def as_tree(spec: Any, where: str = "part") -> Tree:
         return {"name": str(spec)}
     if spec is None or spec is REQUIRED:
         return {}
+    if callable(spec) or hasattr(spec, "train_dataloader"):
+        return {"name": spec}
     if not isinstance(spec, Mapping):
         raise UserError(f"--{where} must be a name or a set of options, not {spec!r}.")
     return {str(key): value for key, value in spec.items()}
@@ -113,7 +117,7 @@ def as_tree(spec: Any, where: str = "part") -> Tree:
 def merge(base: Any, override: Any, where: str = "part") -> Tree:
     """Lay one spec over another. Naming another part drops the options of the first."""
     lower, upper = as_tree(base, where), as_tree(override, where)
-    if "name" in lower and str(upper.get("name", lower["name"])) != lower["name"]:
+    if "name" in lower and str(upper.get("name", lower["name"])) != str(lower["name"]):
         return upper
     for key, value in upper.items():
         below = lower.get(key)
@@ -148,14 +152,16 @@ def _adapter(annotation: Any) -> pydantic.TypeAdapter[Any]:
     return pydantic.TypeAdapter(annotation, config=settings)
 
 
-def option_name(typed: str) -> str:
-    return typed.lower().replace("-", "_")
+def option_name(typed: str, known: Collection[str] = ()) -> str:
+    """The one of `known` that is meant, in whatever case and with hyphens or underscores."""
+    plain = typed.lower().replace("-", "_")
+    return typed if typed in known else next((key for key in known if key.lower() == plain), plain)
 
 
 def resolve(target: Any, given: Mapping[str, Any], where: str) -> dict[str, Any]:
     """Every constructor argument of `target`: checked, and with defaults filled in."""
     known = options(target)
-    given = {option_name(key): value for key, value in given.items()}
+    given = {option_name(key, known): value for key, value in given.items()}
     for key in given.keys() - known.keys():
         nested = [path for path, _, _ in walk(target, {}, where) if path.endswith(f".{key}")]
         hint = f"Did you mean --{nested[0]}?" if nested else suggest(key, known)
@@ -175,28 +181,69 @@ def resolve(target: Any, given: Mapping[str, Any], where: str) -> dict[str, Any]
     return arguments
 
 
-def split(kind: str, spec: Any, where: str) -> tuple[str, Any, Tree]:
+def split(kind: str, spec: Any, where: str) -> tuple[Any, Any, Tree]:
     """The name, the class and the given options of a spec."""
     given = as_tree(spec, where)
     if "name" not in given:
         names = ", ".join(registry.KINDS[kind].names())
         raise UserError(f"--{where} needs a name: one of {names}.")
-    name = str(given.pop("name")).lower()
-    return name, registry.KINDS[kind].load(name), given
+    name, known = given.pop("name"), registry.KINDS[kind]
+    if not isinstance(name, str | int):
+        return name, name if isinstance(name, type) else type(name), given
+    if (name := str(name)).startswith("<"):
+        raise UserError(f"its {where} was a {name}, which is not registered. Give one as {where}=.")
+    name = name if name in known.names() else name.lower()
+    return name, known.load(name), given
+
+
+def is_ready_made(name: Any) -> bool:
+    return not isinstance(name, str | type)
 
 
 def complete(kind: str, spec: Any, where: str | None = None) -> Tree:
     """The spec with every option written out, so that later defaults cannot change it."""
     where = where or _flag_name(kind)
     name, target, given = split(kind, spec, where)
-    return {"name": name, **to_jsonable_python(resolve(target, given, where))}
+    if is_ready_made(name) and given:
+        raise UserError(f"The {where} is built already, so it takes no {next(iter(given))}.")
+    return {"name": name} | ({} if is_ready_made(name) else _plain(resolve(target, given, where)))
+
+
+def _plain(value: Any, describe: Callable[[Any], Any] = lambda name: name) -> Any:
+    """`value` as JSON. `describe` gets each tree whose name is a class or a ready-made part."""
+    if not isinstance(value, Mapping):
+        return to_jsonable_python(value, fallback=lambda array: array.spec)
+    tree = {key: item if key == "name" else _plain(item, describe) for key, item in value.items()}
+    return tree if isinstance(tree.get("name", ""), str | None) else describe(tree)
+
+
+def storable(spec: Tree) -> Tree:
+    """A complete spec as JSON. A part that is not registered is left as `<Class>`."""
+
+    def describe(tree: Tree) -> Tree:
+        part = tree["name"]
+        kind: Any = type(part) if is_ready_made(part) else part
+        if isinstance(kind, Configured) and is_ready_made(part):
+            return part.spec  # type: ignore[no-any-return]
+        known = {**getattr(part, "hparams", {})} if is_ready_made(part) else tree
+        name = next(filter(None, (each.name_of(kind) for each in registry.KINDS.values())), None)
+        if name and known.keys() >= options(kind).keys():
+            return {"name": name} | {key: _plain(known[key]) for key in options(kind)}
+        return {"name": f"<{kind.__name__}>"}
+
+    return _plain(spec, describe)  # type: ignore[no-any-return]
 
 
 def build(kind: str, spec: Any, **arguments: Any) -> Any:
     """Construct a part. `arguments` are its context and further options."""
     where = _flag_name(kind)
     context = {key: arguments.pop(key) for key in CONTEXT if key in arguments}
-    _, target, given = split(kind, merge(spec, arguments, where), where)
+    name, target, given = split(kind, merge(spec, arguments, where), where)
+    if is_ready_made(name):
+        return complete(kind, {"name": name, **given})["name"]
+    taken = inspect.signature(target if inspect.isfunction(target) else target.__init__).parameters
+    if not any(each.kind is each.VAR_KEYWORD for each in taken.values()):
+        context = {key: value for key, value in context.items() if key in taken}
     return target(**context, **resolve(target, given, where))
 
 
@@ -217,7 +264,7 @@ def walk(target: Any, given: Mapping[str, Any], where: str) -> Iterator[tuple[st
 def parts(target: Any, spec: Tree) -> Iterator[tuple[str, str]]:
     """The kind and name of every child part in a complete spec."""
     for key, option in options(target).items():
-        if option.kind:
+        if option.kind and not spec[key]["name"].startswith("<"):
             name, child, inner = split(option.kind, spec[key], key)
             yield option.kind, name
             yield from parts(child, inner)
@@ -238,8 +285,8 @@ class Configured(ABCMeta):
         context = {key: given.pop(key) for key in CONTEXT if key in given}
         arguments = resolve(cls, given, _flag_name(cls.kind))
         part = super().__call__(**context, **arguments)
-        plain = to_jsonable_python(arguments, fallback=lambda child: child.spec)
-        part.spec = {"name": registry.KINDS[cls.kind].name_of(cls), **plain}
+        name = registry.KINDS[cls.kind].name_of(cls) or f"<{cls.__name__}>"
+        part.spec = storable({"name": name, **arguments})
         return part
 
 

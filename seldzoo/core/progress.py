@@ -51,7 +51,7 @@ def bar(description: str) -> Iterator[Callable[[float], None]]:
 
 
 def in_parallel(
-    work: Callable[[Item], Result], items: Sequence[Item], description: str
+    work: Callable[[Item], Result], items: Sequence[Item], description: str = ""
 ) -> Iterator[Result]:
     """`work` on each item, on all cores; NumPy, SciPy's FFT and libsndfile release the GIL."""
     from concurrent.futures import ThreadPoolExecutor
@@ -62,6 +62,7 @@ def in_parallel(
     pool = ThreadPoolExecutor(min(cores or 1, 8))
     try:
         with threadpool_limits(1, "blas"):
-            yield from track(pool.map(work, items), description, len(items))
+            results = pool.map(work, items)
+            yield from track(results, description, len(items)) if description else results
     finally:
         pool.shutdown(cancel_futures=True)

@@ -2,7 +2,7 @@
 
 import ast
 import importlib.util
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
@@ -41,17 +41,24 @@ def _docstrings(source: Path) -> dict[str, str]:
     return {node.name: ast.get_docstring(node) or "" for node in definitions}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Registry:
-    """The entry-point group `seldzoo.<kind>`."""
+    """The entry-point group `seldzoo.<kind>`, and what this program has registered."""
 
     kind: str
+    _registered: dict[str, Any] = field(default_factory=dict)
+
+    def register(self, name: str, target: Any) -> None:
+        """Give a class a name for as long as this program runs, as an entry point would."""
+        if name in self._entries().names and self.load(name) is not target:
+            raise UserError(f"{name!r} in {self.kind} is taken by {self.package_of(name)}.")
+        self._registered[name] = target
 
     def _entries(self) -> EntryPoints:
         return _group(self.kind)
 
     def names(self) -> list[str]:
-        return sorted(self._entries().names)
+        return sorted({*self._entries().names, *self._registered})
 
     def describe(self) -> list[dict[str, str]]:
         """The name, summary and package of each entry, none of which is imported."""
@@ -60,11 +67,9 @@ class Registry:
             for entry in sorted(self._entries(), key=lambda entry: entry.name)
         ]
 
-    def packages(self) -> set[str]:
-        return set(map(_package, self._entries()))
-
     def package_of(self, name: str) -> str:
-        return _package(self._entry(name))
+        own = self._registered.get(name)
+        return own.__module__ if own else _package(self._entry(name))
 
     def _entry(self, name: str) -> EntryPoint:
         claims = {_package(entry): entry for entry in self._entries().select(name=name)}
@@ -81,6 +86,8 @@ class Registry:
 
     def load(self, name: str) -> Any:
         """Import what is registered as `name`, leaving other plugins alone."""
+        if name in self._registered:
+            return self._registered[name]
         entry = self._entry(name)
         try:
             return entry.load()
@@ -100,7 +107,7 @@ class Registry:
         for entry in self._entries():
             if entry.attr == target.__qualname__ and target.__module__.startswith(entry.module):
                 return entry.name
-        return None
+        return next((name for name, each in self._registered.items() if each is target), None)
 
 
 @cache

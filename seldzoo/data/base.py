@@ -2,24 +2,22 @@
 
 import dataclasses
 from abc import abstractmethod
-from collections.abc import Collection, Iterator
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from lightning import LightningDataModule
 from pydantic import NonNegativeInt
-from torch import Generator
-from torch.utils.data import DataLoader
 
 from seldzoo.arrays import Array
-from seldzoo.batches import Recording
+from seldzoo.batches import DataSpec, Recording
 from seldzoo.core import config, registry
 from seldzoo.core.errors import UserError, concerning
 from seldzoo.core.progress import log
-from seldzoo.data.chunks import Chunks, ChunkSampler
 from seldzoo.data.degradation import Degradation, degraded
+from seldzoo.data.loaders import Batches, Fresh, Render, Share, Stored
 from seldzoo.events.classes import canonical, known_class_numbers
 from seldzoo.io.files import digest
 from seldzoo.io.splits import ARRAY_FILE, FOLDS, SPLITS, file_near, fold_places
@@ -37,7 +35,7 @@ class Data(LightningDataModule, metaclass=config.Configured):
         fold: Pool all splits, and cut them into six folds by whole recording: this one is for
             testing, the next two for validation and the rest for training.
         degrade: Noise and reverberation added to every recording.
-        workers: Processes that load training chunks. By default none on a CPU, and 4 for a GPU.
+        workers: Processes that make batches and fresh scenes: none on a CPU, and 4 for a GPU.
         trust_array: Take every recording as the array's, even if it does not sound like it.
 
     Attributes:
@@ -81,9 +79,13 @@ class Data(LightningDataModule, metaclass=config.Configured):
     def load(self, split: str) -> list[Recording]:
         """The recordings of `train`, `val` or `test`."""
 
-    def load_epoch(self, epoch: int) -> list[Recording] | None:
-        """Training recordings for this epoch alone, if they change from one to the next."""
-        return None
+    def fresh_scenes(self) -> tuple[list[Callable[[int], Recording]], float]:
+        """If it renders its training scenes anew: what gives each by epoch, and their seconds."""
+        return [], 0.0
+
+    @property
+    def has_fresh_scenes(self) -> bool:
+        return any(data.fresh_scenes()[0] for data in [self, *(each for each, _ in self._extras)])
 
     def extra_source(self, folder: Path) -> config.Tree:
         """The spec of the data that a folder in `extra` stands for."""
@@ -93,6 +95,11 @@ class Data(LightningDataModule, metaclass=config.Configured):
         """What the data has to say about the task."""
         fields = ("classes", "array", "sample_rate", "frame_s")
         return {name: getattr(self, name) for name in fields}
+
+    @cached_property
+    def task(self) -> Task:
+        """The task that it has without a model: every class, with continuous directions."""
+        return Task(**self.task_fields())
 
     def metric_for(self, task: Task) -> config.Spec | None:
         return self.metric or (
@@ -137,8 +144,7 @@ class Data(LightningDataModule, metaclass=config.Configured):
 
     def fingerprints(self, split: str) -> set[str]:
         """Of the recordings of a split, and of the sounds that they were made from."""
-        recordings = self._own(split)
-        found = {each.audio.fingerprint for each in recordings}
+        found = {each.audio.fingerprint for each in self._stored(split)}
         for data, unseen in self._extras if split == "train" else ():
             found |= {each.audio.fingerprint for each in unseen} | data.sound_fingerprints(split)
         return (found | self.sound_fingerprints(split)) - {""}
@@ -154,15 +160,16 @@ class Data(LightningDataModule, metaclass=config.Configured):
 
     def everything(self) -> list[Recording]:
         """The recordings that this data gives when it only adds to another's training set."""
-        return self._split("train")
+        return [] if self.fresh_scenes()[0] else self._split("train")
 
-    def recordings(self, split: str, epoch: int | None = None) -> list[Recording]:
-        """The recordings of a split, after folds, extra data and degradation."""
-        fresh = self.load_epoch(epoch) if epoch is not None else None
-        chosen = fresh or self._own(split)
+    def _stored(self, split: str) -> list[Recording]:
+        return [] if split == "train" and self.fresh_scenes()[0] else self._own(split)
+
+    def recordings(self, split: str) -> list[Recording]:
+        """The recordings of a split, after folds, extra data and degradation, but no fresh ones."""
+        chosen = self._stored(split)
         if split == "train":
-            for data, unseen in self._extras:
-                chosen = chosen + ((epoch is not None and data.load_epoch(epoch)) or unseen)
+            chosen = chosen + [each for _, unseen in self._extras for each in unseen]
         for recording in chosen:
             recording.is_trusted |= self.trust_array
         key = digest([recording.name for recording in chosen])
@@ -213,39 +220,64 @@ class Data(LightningDataModule, metaclass=config.Configured):
         places = fold_places(keys, fold)
         return [each for each, at in zip(pooled, places, strict=True) if at == split]
 
-    def train_dataloader(self) -> DataLoader[Any]:
-        assert self.trainer is not None
-        trainer, demand = self.trainer, self.trainer.lightning_module.demand()  # type: ignore[operator]
-        chunks = Chunks(demand)
-        sampler = ChunkSampler(
-            chunks,
-            lambda epoch: self.recordings("train", epoch),
-            lambda: trainer.fit_loop.epoch_progress.current.processed,  # type: ignore[attr-defined]
-            self.seed,
-            trainer.global_rank,
-            trainer.world_size,
+    def batches(self, split: str = "train", spec: DataSpec | None = None) -> Batches:
+        """Batches of tensors for any loop. Only `train` is shuffled and augmented.
+
+        Args:
+            spec: What to deliver. By default what the Trainer's model wants, or else audio in
+                chunks of 5 s, for this data's own `task`.
+        """
+        trainer, share, epoch = self.trainer, Share(self.seed), None
+        if trainer:
+            module, share = (
+                trainer.lightning_module,
+                Share(self.seed, trainer.global_rank, trainer.world_size),
+            )
+            task = own if isinstance(own := getattr(module, "task", None), Task) else self.task
+            spec = spec or DataSpec.of(module, task)
+            epoch = partial(getattr, trainer.fit_loop.epoch_progress.current, "processed")
+        spec, stored = spec or DataSpec(self.task), self.recordings(split)
+        scenes: list[Render] = []
+        fresh_s = 0.0
+        for data in [self, *(data for data, _ in self._extras)] if split == "train" else ():
+            renders, seconds = data.fresh_scenes()
+            scenes += [partial(_degraded_scene, render, self.degrade) for render in renders]
+            fresh_s += seconds
+        spec = spec if split == "train" else dataclasses.replace(spec, cache=None)
+        source: Stored | Fresh = (
+            Fresh(spec, scenes, fresh_s, stored, share)
+            if scenes
+            else Stored(spec, stored, share, split == "train")
         )
-        on_gpu = trainer.strategy.root_device.type == "cuda"
-        workers = 4 * on_gpu if self.workers is None else self.workers
-        # Its own generator, or making an iterator would draw from the model's random numbers.
-        return DataLoader(chunks, None, sampler=sampler, num_workers=workers, generator=Generator())
+        on_gpu = bool(trainer and trainer.strategy.root_device.type == "cuda")
+        return Batches.of(
+            source, 4 * on_gpu if self.workers is None else self.workers, on_gpu, epoch
+        )
 
-    def _shard(self, split: str) -> "Shard":
-        assert self.trainer is not None
-        recordings, ranks = self.recordings(split), self.trainer.world_size
-        for recording in recordings:
-            with concerning(recording.name):
-                self.trainer.lightning_module.task.conform(recording.events)  # type: ignore[operator,union-attr]
-        # Every process takes as many steps, and yet each recording counts once.
-        filler = dataclasses.replace(recordings[0], is_scored=False)
-        recordings = recordings + [filler] * (-len(recordings) % ranks)
-        return Shard(recordings[self.trainer.global_rank :: ranks])
+    def train_dataloader(self) -> Batches:
+        return self.batches("train")
 
-    def val_dataloader(self) -> "Shard":
-        return self._shard("val")
+    def val_dataloader(self) -> Iterable[Any]:
+        return self._held_out_batches("val")
 
-    def test_dataloader(self) -> "Shard":
-        return self._shard("test")
+    def test_dataloader(self) -> Iterable[Any]:
+        return self._held_out_batches("test")
+
+    def _held_out_batches(self, split: str) -> Iterable[Any]:
+        """A model that is only scored, on whole recordings, is spared their reading as batches."""
+        module = self.trainer and self.trainer.lightning_module
+        if hasattr(module, "data_spec") and not module.data_spec().validates:  # type: ignore[union-attr,operator]
+            return range(len(self.recordings(split)))
+        return self.batches(split)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"trainer": None}  # for workers that render scenes
+
+
+def _degraded_scene(
+    render: Callable[[int], Recording], how: Degradation, epoch: int
+) -> list[Recording]:
+    return degraded([render(epoch)], how, "train")
 
 
 def _without(recordings: list[Recording], barred: Collection[str], what: str) -> list[Recording]:
@@ -260,16 +292,3 @@ def _without(recordings: list[Recording], barred: Collection[str], what: str) ->
     if left_out:
         log.warning("Left out as %s: %d, such as %s.", what, len(left_out), left_out[0].name)
     return [each for each in recordings if each.audio.fingerprint not in barred]
-
-
-class Shard:
-    """One process's recordings. Lightning would take a plain list for a list of loaders."""
-
-    def __init__(self, recordings: list[Recording]) -> None:
-        self.recordings = recordings
-
-    def __len__(self) -> int:
-        return len(self.recordings)
-
-    def __iter__(self) -> Iterator[Recording]:
-        return iter(self.recordings)

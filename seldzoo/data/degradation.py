@@ -72,7 +72,7 @@ def degraded(recordings: list[Recording], how: Degradation, split: str) -> list[
 
     ratios = how.snr_db if how.noise else [None]
     jobs = list(itertools.product(recordings, ratios, how.reverberation or [None]))
-    return list(in_parallel(render, jobs, f"Degrading the {split} split"))
+    return list(in_parallel(render, jobs, f"Degrading the {split} split" * (len(recordings) > 1)))
 
 
 def _level(samples: np.ndarray) -> float:

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from seldzoo.arrays import Array
+from seldzoo.batches.recipe import FeatureCache
 from seldzoo.io import cache
 from seldzoo.io.audio import Audio
 from seldzoo.io.files import atomic, digest
-from seldzoo.recipe import Encoder
 
 FRAMES_AT_ONCE = 3000
 MARGIN_FRAMES = 8
@@ -44,7 +44,7 @@ class CachedFeatures:
         return frames.swapaxes(0, 1)
 
 
-def _write(path: Path, audio: Audio, array: Array, encoder: Encoder) -> None:
+def _write(path: Path, audio: Audio, array: Array, encoder: FeatureCache) -> None:
     hop, frames = encoder.hop, -(-audio.length // encoder.hop)
     silence = encoder.encode(array, np.zeros((audio.channels, hop), np.float32))[0]
     with atomic(path) as partial, partial.open("wb") as file:
@@ -55,11 +55,9 @@ def _write(path: Path, audio: Audio, array: Array, encoder: Encoder) -> None:
             file.write(encoder.encode(array, piece)[MARGIN_FRAMES:-MARGIN_FRAMES].tobytes())
 
 
-def cached_features(
-    audio: Audio, array: Array, encoder: Encoder, folder: Path | None
-) -> CachedFeatures:
+def cached_features(audio: Audio, array: Array, encoder: FeatureCache) -> CachedFeatures:
     key = digest(encoder.key, array.key, audio.key())
-    path = folder / key if folder else cache.entry("features", key)
+    path = cache.entry("features", key)
     frames = -(-audio.length // encoder.hop)
     if not (cache.is_intact(path) and CachedFeatures(path, encoder.hop).holds(frames)):
         _write(path, audio, array, encoder)

@@ -35,7 +35,7 @@ class RandomArrays(Scenes):
         self._built = lru_cache(maxsize=8)(self._build)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_built": self._build}
+        return super().__getstate__() | {"_built": self._build}
 
     @property
     def key(self) -> str:

@@ -1,9 +1,7 @@
 """Simulated scenes as data."""
 
-import shutil
-import uuid
-import weakref
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +14,7 @@ from seldzoo.core.progress import in_parallel, log
 from seldzoo.data.base import Data
 from seldzoo.events import read_events
 from seldzoo.io import cache
+from seldzoo.io.audio import Samples
 from seldzoo.io.audio_files import AudioFile
 from seldzoo.io.splits import FOLDS, SPLITS
 from seldzoo.scenes import SceneSettings, Simulator, SoundBank
@@ -62,8 +61,6 @@ class Scenes(Data):
             bank.cut_into_folds(self.fold)
             total = sum(self.counts.values())
             self.counts = {at: max(1, round(total * FOLDS.count(at) / len(FOLDS))) for at in SPLITS}
-        self._epoch: tuple[int, list[Recording]] | None = None
-        self._scratch: Path | None = None
 
     @property
     def key(self) -> str:
@@ -92,7 +89,9 @@ class Scenes(Data):
     def simulator_of(self, split: str, index: int) -> Simulator:
         return self.simulator
 
-    def _render(self, split: str, indices: range, folder: Path) -> list[Recording]:
+    def load(self, split: str) -> list[Recording]:
+        folder, indices = cache.entry("scenes", self.key), range(self.counts[split])
+
         def paths(index: int) -> tuple[Path, Path]:
             return folder / f"{split}{index:06}.wav", folder / f"{split}{index:06}.csv"
 
@@ -102,28 +101,22 @@ class Scenes(Data):
 
         def recording(index: int) -> Recording:
             audio, events = AudioFile(paths(index)[0]), read_events(paths(index)[1])
-            return Recording(
-                audio.path.stem, audio, events, self.array_of(split, index), is_trusted=True
-            )
+            return Recording(audio.path.stem, audio, events, self.array_of(split, index), "", True)
 
         if missing := [index for index in indices if not all(map(cache.is_intact, paths(index)))]:
             list(in_parallel(render, missing, f"Rendering {len(missing)} {split} scenes"))
         return [recording(index) for index in indices]
 
-    def load(self, split: str) -> list[Recording]:
-        return self._render(split, range(self.counts[split]), cache.entry("scenes", self.key))
+    def fresh_scenes(self) -> tuple[list[Callable[[int], Recording]], float]:
+        count = self.counts["train"] * self.fresh
+        renders: list[Callable[[int], Recording]] = [
+            partial(self._fresh, at) for at in range(count)
+        ]
+        return renders, count * self.simulator.settings.duration_s
 
-    def load_epoch(self, epoch: int) -> list[Recording] | None:
-        if not self.fresh:
-            return None
-        if self._epoch is None or self._epoch[0] != epoch:
-            if not self._scratch:
-                self._scratch = cache.entry("fresh", uuid.uuid4().hex)
-                weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
-            folder, count = self._scratch, self.counts["train"]
-            shutil.rmtree(folder, ignore_errors=True)
-            recordings = self._render("train", range(epoch * count, (epoch + 1) * count), folder)
-            for recording in recordings:
-                recording.scratch = folder
-            self._epoch = epoch, recordings
-        return self._epoch[1]
+    def _fresh(self, place: int, epoch: int) -> Recording:
+        index = epoch * self.counts["train"] + place
+        samples, events = self.simulator_of("train", index).scene(index)
+        array, name = self.array_of("train", index), f"train{index:06}"
+        audio = Samples(array.as_recorded(samples), self.sample_rate, name)
+        return Recording(name, audio, events, array, is_trusted=True)

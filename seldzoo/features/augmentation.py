@@ -29,14 +29,6 @@ def _stripes(count: int, length: int, masks: int, share: float, device: torch.de
     return ((places - centres).abs() >= widths * share / 2).all(1)
 
 
-def random_spans(count: int, length: int, share: float, device: torch.device) -> Tensor:
-    """Masks (count, length), of which `share` keep only a stretch of a tenth or more."""
-    is_cut, size, place = torch.rand(3, count, 1, device=device)
-    size = torch.where(is_cut < share, 0.1**size, 1) * length
-    places = torch.arange(length, device=device) - place * (length - size)
-    return (places >= 0) & (places < size)
-
-
 def augment(features: Tensor, shape: FeatureShape, shift: int, tilt: float, masks: int) -> Tensor:
     batch, _, frames, bands = features.shape
     device = features.device

@@ -8,6 +8,8 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from seldzoo.arrays import Array
+
 Bands = Annotated[int, Field(ge=8, le=512)]
 Seconds = Annotated[float, Field(ge=0.002, le=0.5)]
 
@@ -49,11 +51,13 @@ class Features(nn.Module):
     is_array_free = False
     can_mix = False
 
-    def survey(self, pieces: Iterable[Tensor] | None) -> None:
-        """Take note of a whole recording before its windows are heard.
+    def tables(self, array: Array) -> dict[str, Tensor]:
+        """Keyword arguments that let `extract` hear another array, if `is_array_free`."""
+        return {}
 
-        None says that the next batch is the whole recording, and no pieces undoes either.
-        """
+    def statistics(self, pieces: Iterable[Tensor]) -> dict[str, Tensor]:
+        """Keyword arguments of `extract` that come from all the pieces of a long recording."""
+        return {}
 
     def prepare(self, audio: Tensor) -> Tensor:
         """What is done to a whole window of audio, before a block model cuts it into blocks."""

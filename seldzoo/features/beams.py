@@ -1,13 +1,18 @@
 """Directions as the best of many beams, which holds above aliasing and on flat arrays."""
 
+from functools import lru_cache, partial
+from typing import Annotated
+
 import numpy as np
 import torch
-from pydantic import NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
+from seldzoo.arrays import Array
 from seldzoo.arrays.symmetry import ambiguity
 from seldzoo.core.geometry import sphere_grid
+from seldzoo.features.base import Seconds
 from seldzoo.features.directional import (
     HISTORY,
     SILENT,
@@ -21,13 +26,27 @@ from seldzoo.features.directional import (
 from seldzoo.features.spectra import SpectraByBin, mel_averages, powers_of_two, whole_frames
 from seldzoo.task import Task
 
-HOP_S = 0.02
-SPECTRA = 5  # in a frame
-BANDS = 64  # of levels; each pair of them shares a direction
-DIRECTIONS = 600  # about 8 degrees apart
-LOADING = 0.01
-MOST_MODES = 8
-SHARPNESS = 120 / np.log(2)  # in bits, of the softmax over beams, whose powers are 0 to 1
+
+@lru_cache(maxsize=4)
+def beam_tables(
+    array: Array, bins: int, sample_rate: int, directions: int, modes: int, loading: float
+) -> dict[str, Tensor]:
+    """The whitening of each frequency, and its beams towards the directions of a `grid`."""
+    grid, hertz = ambiguity(array).distinct(directions), np.linspace(0, sample_rate / 2, bins)
+    sphere, gains = (
+        array.steer(each, hertz).astype(np.complex64).transpose(2, 1, 0)
+        for each in (sphere_grid(200), grid)
+    )
+    whitening, flattening = whiten(sphere, min(array.channels, modes), loading)
+    beams = torch.from_numpy(outer_products((whitening @ gains).mT)).mT
+    tables = {
+        "whitening": as_real(whitening),
+        "flattening": torch.from_numpy(flattening)[:, None],
+        # Coincident microphones have the same beams at every frequency, which saves most work.
+        "beams": beams[0] if (beams == beams[0]).all() else beams.flatten(0, 1),
+        "grid": torch.from_numpy(grid).T,
+    }
+    return {name: table.float().contiguous() for name, table in tables.items()}
 
 
 class Beams(Directional):
@@ -39,55 +58,57 @@ class Beams(Directional):
     Args:
         shift: In training, move all bands by up to this many.
         equalise: In training, tilt the levels by a smooth random curve of about this many dB.
+        hop_s: Seconds between spectra, which are twice as long.
+        spectra: How many make a frame.
+        bands: Mel bands of levels. Each pair of them shares a direction.
+        directions: Beams on the whole sphere; 600 are about 8 degrees apart.
+        loading: The larger, the less the microphones are trusted.
+        modes: A large array is reduced to this many strongest modes at each frequency.
+        sharpness: Of the softmax over beams, whose powers are 0 to 1.
     """
 
     dominance = 2
-    whitening: Tensor
-    flattening: Tensor
     mel: Tensor
     members: Tensor
-    beams: Tensor
-    grid: Tensor
 
-    def __init__(self, task: Task, shift: Shift = 3, equalise: NonNegativeFloat = 4.0) -> None:
-        hop, array = round(HOP_S * task.sample_rate), task.array
-        super().__init__(SPECTRA, BANDS, SPECTRA * hop / task.sample_rate, shift, equalise)
-        self.spectra = SpectraByBin(2 * hop, hop, 2 * hop)
-        hertz = self.spectra.frequencies_hz(task.sample_rate).double().numpy()
-        grid = ambiguity(array).distinct(DIRECTIONS)
-        sphere, gains = (
-            array.steer(each, hertz).astype(np.complex64).transpose(2, 1, 0)
-            for each in (sphere_grid(200), grid)
-        )
-        whitening, flattening = whiten(sphere, min(array.channels, MOST_MODES), LOADING)
-        mel = mel_averages(self.spectra.bins, BANDS, task.sample_rate)
-        centres = (mel.unflatten(0, (-1, 2)).mean(1) * torch.arange(len(hertz))).sum(1)
-        nearest = (torch.arange(len(hertz))[:, None] - centres).abs().argmin(1)
-        members = functional.one_hot(nearest).T
-        self.sizes = (members.sum(1) * whitening.shape[1] ** 2).tolist()
-        beams = torch.from_numpy(outer_products((whitening @ gains).mT)).mT
-        # Coincident microphones have the same beams at every frequency, which saves most work.
-        self.is_achromatic = bool((beams == beams[0]).all())
-        self._keep(
-            whitening=as_real(whitening),
-            flattening=torch.from_numpy(flattening)[:, None],
-            mel=mel,
-            members=members,
-            beams=beams[0] if self.is_achromatic else beams.flatten(0, 1),
-            grid=torch.from_numpy(grid).T,
-        )
+    def __init__(
+        self,
+        task: Task,
+        shift: Shift = 3,
+        equalise: NonNegativeFloat = 4.0,
+        hop_s: Seconds = 0.02,
+        spectra: Annotated[int, Field(ge=1, le=50)] = 5,
+        bands: Annotated[int, Field(ge=8, le=512, multiple_of=2)] = 64,
+        directions: Annotated[int, Field(ge=50, le=5000)] = 600,
+        loading: PositiveFloat = 0.01,
+        modes: Annotated[int, Field(ge=2, le=16)] = 8,
+        sharpness: PositiveFloat = 120.0,
+    ) -> None:
+        hop = round(hop_s * task.sample_rate)
+        super().__init__(spectra, bands, spectra * hop / task.sample_rate, shift, equalise)
+        self.spectra, self.group = SpectraByBin(2 * hop, hop, 2 * hop), spectra
+        self.bits, bins = sharpness / np.log(2), torch.arange(self.spectra.bins)
+        self._design = (self.spectra.bins, task.sample_rate, directions, modes, loading)
+        mel = mel_averages(self.spectra.bins, bands, task.sample_rate)
+        centres = (mel.unflatten(0, (-1, 2)).mean(1) * bins).sum(1)
+        members = functional.one_hot((bins[:, None] - centres).abs().argmin(1), bands // 2).T
+        self.bins_by_band = members.sum(1).tolist()
+        self._keep(mel=mel, members=members, **self.tables(task.array))
 
-    def _reduce(self, cells: Tensor) -> Tensor:
+    def tables(self, array: Array) -> dict[str, Tensor]:
+        return beam_tables(array, *self._design)
+
+    def _reduce(self, tables: dict[str, Tensor], cells: Tensor) -> Tensor:
         batch, spectra = int(cells.shape[2]), int(cells.shape[3])
 
         def by_frame(values: Tensor) -> Tensor:
             """(..., batch, spectrum) as (..., spectrum of the frame, batch * frame)."""
-            return values.flatten(-2).unflatten(-1, (-1, SPECTRA)).transpose(-1, -2).contiguous()
+            return values.flatten(-2).unflatten(-1, (-1, self.group)).transpose(-1, -2).contiguous()
 
         cells = cells.flatten(2)
-        power = self.mel @ ((cells * cells).sum(1) * self.flattening)
+        power = self.mel @ ((cells * cells).sum(1) * tables["flattening"])
         power = by_frame(power.unflatten(1, (batch, spectra))[..., HISTORY:])
-        white = self.whitening @ cells
+        white = tables["whitening"] @ cells
         white, energy = (
             each.unflatten(-1, (batch, spectra)) for each in (white, (white * white).sum(1))
         )
@@ -96,13 +117,13 @@ class Beams(Directional):
         weights = energy.sqrt().sqrt() * (onsets**3).square()
         weights = by_frame(weights)
         totals = self.members.T @ (self.members @ weights.sum(1))
-        scales = (SHARPNESS * weights / totals[:, None] / by_frame(energy)).sqrt()
-        vectors = self._strongest(by_frame(white[..., HISTORY:]) * scales[:, None])
+        scales = (self.bits * weights / totals[:, None] / by_frame(energy)).sqrt()
+        vectors = self._strongest(tables, by_frame(white[..., HISTORY:]) * scales[:, None])
         levels = (power + 1e-20).log().clamp(min=SILENT)
         cells = torch.cat([levels, vectors.repeat_interleave(2, 0)], 1)
         return cells.unflatten(2, (batch, -1)).permute(2, 1, 3, 0)
 
-    def _strongest(self, white: Tensor) -> Tensor:
+    def _strongest(self, tables: dict[str, Tensor], white: Tensor) -> Tensor:
         """Vectors (band, xyz, frame) from weighted waves (bin, 2 * mode, spectrum, frame)."""
         real, imag = white.chunk(2, 1)
         first = [*real.unbind(2), *imag.unbind(2)]
@@ -110,18 +131,22 @@ class Beams(Directional):
         covariances = first[0][:, :, None] * second[0][:, None]
         for left, right in zip(first[1:], second[1:], strict=True):
             covariances.addcmul_(left[:, :, None], right[:, None])
-        if self.is_achromatic:
-            by_band = (self.members @ covariances.flatten(1)).unflatten(1, (len(self.beams), -1))
-            powers = by_band.transpose(1, 2).contiguous() @ self.beams
+        table, size = tables["beams"], int(real.shape[1]) ** 2
+        if len(table) == size:  # the same at every frequency
+            by_band = (self.members @ covariances.flatten(1)).unflatten(1, (size, -1))
+            powers = by_band.transpose(1, 2).contiguous() @ table
         else:
-            heard, beams = covariances.flatten(0, 2).split(self.sizes), self.beams.split(self.sizes)
+            sizes = [size * bins for bins in self.bins_by_band]
+            heard, beams = covariances.flatten(0, 2).split(sizes), table.split(sizes)
             powers = torch.stack([own.T @ each for own, each in zip(heard, beams, strict=True)])
         top, mean = powers.amax(2, keepdim=True), powers.mean(2, keepdim=True)
         choice = powers_of_two(powers.sub_(top))
-        lengths = (top - mean) / (1.05 * SHARPNESS - mean) / choice.sum(2, keepdim=True)
-        vectors = (self.grid @ choice.flatten(0, 1).T).unflatten(1, (len(self.members), -1))
+        lengths = (top - mean) / (1.05 * self.bits - mean) / choice.sum(2, keepdim=True)
+        vectors = (tables["grid"] @ choice.flatten(0, 1).T).unflatten(1, (len(self.members), -1))
         return (vectors * lengths[..., 0]).transpose(0, 1)
 
-    def extract(self, audio: Tensor) -> Tensor:
-        audio, _ = whole_frames(audio, SPECTRA * self.spectra.hop)
-        return self.spectra(audio, self._reduce, HISTORY, SPECTRA)
+    def extract(self, audio: Tensor, **tables: Tensor) -> Tensor:
+        audio, _ = whole_frames(audio, self.group * self.spectra.hop)
+        return self.spectra(
+            audio, partial(self._reduce, tables or dict(self.named_buffers())), HISTORY, self.group
+        )

@@ -48,8 +48,6 @@ class LogMel(Features):
     ) -> None:
         super().__init__()
         self.floor = floor
-        self._peaks_db: Tensor | None = None
-        self._peak_axes: tuple[int, ...] = (2, 3)
         hop, channels = round(hop_s * task.sample_rate), task.array.channels
         self.spectra = ShortTimeSpectra(2 * hop, hop)
         mel = mel_filters(self.spectra.bins, bands, task.sample_rate)
@@ -68,28 +66,25 @@ class LogMel(Features):
         powers = power(real, imag)
         return torch.cat([decibels(powers @ self.mel), *self._spatial(real, imag, powers)], 1)
 
-    def extract(self, audio: Tensor) -> Tensor:
-        return self.spectra(audio, self._reduce)
+    def extract(self, audio: Tensor, peaks_db: Tensor | None = None) -> Tensor:
+        extracted = self.spectra(audio, self._reduce)
+        return self.finish(extracted, peaks_db) if self.floor == "recording" else extracted
 
-    def finish(self, extracted: Tensor) -> Tensor:
+    def finish(self, extracted: Tensor, peaks_db: Tensor | None = None) -> Tensor:
         levels, spatial = extracted[:, : self.shape.levels], extracted[:, self.shape.levels :]
-        peaks_db = (
-            levels.amax(self._peak_axes, keepdim=True) if self._peaks_db is None else self._peaks_db
-        )
+        peaks_db = levels.amax((2, 3), keepdim=True) if peaks_db is None else peaks_db
         return torch.cat([torch.maximum(levels, peaks_db - DYNAMIC_RANGE_DB), spatial], 1)
 
-    def survey(self, pieces: Iterable[Tensor] | None) -> None:
+    def statistics(self, pieces: Iterable[Tensor]) -> dict[str, Tensor]:
         def mel_power(real: Tensor, imag: Tensor) -> Tensor:
             return power(real, imag) @ self.mel
 
-        pieces = pieces if self.floor == "recording" else ()
-        self._peak_axes = (0, 2, 3) if pieces is None else (2, 3)
         # The frames at a piece's ends are cut off, and the neighbouring piece has them whole.
         peaks = [
             self.spectra(self.prepare(each), mel_power)[:, :, 2:-2].amax((0, 2, 3))
-            for each in pieces or ()
+            for each in (pieces if self.floor == "recording" else ())
         ]
-        self._peaks_db = decibels(torch.stack(peaks).amax(0))[:, None, None] if peaks else None
+        return {"peaks_db": decibels(torch.stack(peaks).amax(0))[:, None, None]} if peaks else {}
 
 
 class Intensity(LogMel):

@@ -83,7 +83,7 @@ class Directional(Features):
     def _keep(self, **tables: Tensor) -> None:
         """Tables follow from the array, so checkpoints do not hold them."""
         for name, table in tables.items():
-            self.register_buffer(name, table.float().contiguous(), persistent=False)
+            self.register_buffer(name, table.float().contiguous().clone(), persistent=False)
 
     def finish(self, extracted: Tensor) -> Tensor:
         level, vectors = extracted[:, :-3], extracted[:, -3:]

@@ -4,14 +4,12 @@ Spectra are pairs of real tensors, not complex ones, so that the same code expor
 """
 
 import math
-import warnings
 from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchaudio.functional import melscale_fbanks
 
 from seldzoo.core.errors import UserError
 
@@ -95,8 +93,13 @@ class SpectraByBin(ShortTimeSpectra):
 
 def mel_filters(bins: int, bands: int, sample_rate: int) -> Tensor:
     """Weights (bin, band) on the Slaney scale, each band of equal area."""
-    with warnings.catch_warnings(action="ignore"):  # of empty bands, which do no harm
-        return melscale_fbanks(bins, 0.0, sample_rate / 2, bands, sample_rate, "slaney", "slaney")
+    # The scale is linear up to 15 mels at 1 kHz, and then gains 27 mels for each factor of 6.4.
+    top_hz = sample_rate / 2
+    mels = np.linspace(0, 15 + 27 * math.log(top_hz / 1000, 6.4), bands + 2)
+    edges_hz = np.where(mels < 15, mels * 1000 / 15, 1000 * 6.4 ** ((mels - 15) / 27))
+    hertz = np.linspace(0, top_hz, bins)
+    triangles = [np.interp(hertz, edges_hz[at : at + 3], [0, 1, 0]) for at in range(bands)]
+    return torch.from_numpy(np.stack(triangles, 1) * 2 / (edges_hz[2:] - edges_hz[:-2])).float()
 
 
 def mel_averages(bins: int, bands: int, sample_rate: int) -> Tensor:
@@ -144,3 +147,8 @@ def lag_basis(size: int, lags: Tensor) -> Tensor:
     phase = 2 * torch.pi * bins * lags / size
     weight = torch.where((bins == 0) | (bins == size / 2), 1, 2) / size
     return torch.stack([weight * phase.cos(), -weight * phase.sin()]).float()
+
+
+def as_blocks(audio: Tensor, block_samples: int) -> Tensor:
+    """Audio (batch, channel, sample) as (batch * block, channel, block_samples)."""
+    return audio.unflatten(2, (-1, block_samples)).transpose(1, 2).flatten(0, 1)

@@ -1,5 +1,7 @@
 """Directions as quadratic forms of the channels: the intensity vector, for any array."""
 
+from functools import lru_cache, partial
+
 import numpy as np
 import torch
 from pydantic import NonNegativeFloat
@@ -27,7 +29,8 @@ RIDGE = 1e-4
 MOST_MODES = 9
 
 
-def design(array: Array, frequencies_hz: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+@lru_cache(maxsize=4)
+def design(array: Array, bins: int, sample_rate: int) -> dict[str, Tensor]:
     """How to read a direction off the channels at each frequency.
 
     Returns:
@@ -36,13 +39,18 @@ def design(array: Array, frequencies_hz: np.ndarray) -> tuple[np.ndarray, np.nda
     """
     modes = min(array.channels, MOST_MODES)
     grid = sphere_grid(max(200, 4 * modes**2))
-    gains = array.steer(grid, frequencies_hz).transpose(2, 1, 0)
+    gains = array.steer(grid, np.linspace(0, sample_rate / 2, bins)).transpose(2, 1, 0)
     whitening, flattening = whiten(gains, modes, LOADING)
     inputs = outer_products((whitening @ gains).mT)
     gram = inputs.mT @ inputs + RIDGE * len(grid) * np.eye(modes**2)
     weights = np.linalg.solve(gram, inputs.mT @ ambiguity(array).fold(grid))
     weights = weights.mT.reshape(-1, 3, modes, modes)
-    return whitening, (weights + weights.mT) / 2 - 1j * (weights - weights.mT) / 2, flattening
+    forms = (weights + weights.mT) / 2 - 1j * (weights - weights.mT) / 2
+    return {
+        "whitening": as_real(whitening),
+        "forms": as_real(forms).flatten(1, 2),
+        "flattening": torch.from_numpy(flattening).float()[:, None],
+    }
 
 
 class Steered(Directional):
@@ -58,10 +66,7 @@ class Steered(Directional):
         equalise: In training, tilt the levels by a smooth random curve of about this many dB.
     """
 
-    whitening: Tensor
-    forms: Tensor
     mel: Tensor
-    flattening: Tensor
 
     def __init__(
         self,
@@ -74,24 +79,22 @@ class Steered(Directional):
         hop = round(hop_s * task.sample_rate)
         super().__init__(1, bands, hop / task.sample_rate, shift, equalise)
         self.spectra = SpectraByBin(2 * hop, hop)
-        hertz = self.spectra.frequencies_hz(task.sample_rate).double().numpy()
-        whitening, forms, flattening = design(task.array, hertz)
-        self._keep(
-            whitening=as_real(whitening),
-            forms=as_real(forms).flatten(1, 2),
-            mel=mel_averages(self.spectra.bins, bands, task.sample_rate),
-            flattening=torch.from_numpy(flattening)[:, None],
-        )
+        self.sample_rate = task.sample_rate
+        mel = mel_averages(self.spectra.bins, bands, task.sample_rate)
+        self._keep(mel=mel, **self.tables(task.array))
 
-    def _reduce(self, spectra: Tensor) -> Tensor:
+    def tables(self, array: Array) -> dict[str, Tensor]:
+        return design(array, self.spectra.bins, self.sample_rate)
+
+    def _reduce(self, tables: dict[str, Tensor], spectra: Tensor) -> Tensor:
         frames, cells = spectra.shape[3], spectra.flatten(2)
-        white = self.whitening @ cells
-        pulls = (self.forms @ white).unflatten(1, (3, white.shape[1]))
+        white = tables["whitening"] @ cells
+        pulls = (tables["forms"] @ white).unflatten(1, (3, white.shape[1]))
         weight = white.square().sum(1, keepdim=True).unflatten(2, (-1, frames))
         power, vectors = (
             each.unflatten(2, (-1, frames))[..., HISTORY:]
             for each in (
-                (cells.square().sum(1) * self.flattening)[:, None],
+                (cells.square().sum(1) * tables["flattening"])[:, None],
                 (pulls * white[:, None]).sum(2),
             )
         )
@@ -100,5 +103,7 @@ class Steered(Directional):
         power, weight, vectors = bands.permute(2, 1, 3, 0).split([1, 1, 3], 1)
         return torch.cat([(power + 1e-20).log().clamp(min=SILENT), vectors / (weight + 1e-10)], 1)
 
-    def extract(self, audio: Tensor) -> Tensor:
-        return self.spectra(audio, self._reduce, HISTORY)
+    def extract(self, audio: Tensor, **tables: Tensor) -> Tensor:
+        return self.spectra(
+            audio, partial(self._reduce, tables or dict(self.named_buffers())), HISTORY
+        )

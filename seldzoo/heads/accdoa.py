@@ -8,9 +8,9 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from seldzoo.batches.targets import Targets, masked_mean
 from seldzoo.heads.base import Head, HeadInputs, LabelLinear
-from seldzoo.heads.detections import Detections
-from seldzoo.heads.targets import Targets, masked_mean
+from seldzoo.inference.detections import Detections
 from seldzoo.task import Task
 
 ACTIVE_LENGTH = 0.5
@@ -75,7 +75,7 @@ class MultiAccdoa(Head):
         # Most cells hold one source or none, and need no search over assignments.
         sources = targets.active.sum(-1)
         losses = ((outputs - wanted[..., :1, :]).square() * scored[..., :1, :]).mean((-2, -1))
-        crowded = torch.nonzero(sources > 1, as_tuple=True)
+        crowded = targets.crowded.unbind()
         wanted, scored = (each[crowded][:, self.fillings] for each in (wanted, scored))
         options = ((outputs[crowded][:, None] - wanted).square() * scored).mean((-2, -1))
         options = options.masked_fill(self.sources_in != sources[crowded][:, None], torch.inf)

@@ -5,9 +5,9 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from seldzoo.batches.targets import Targets
 from seldzoo.features import FeatureShape
-from seldzoo.heads.detections import Detections
-from seldzoo.heads.targets import Targets
+from seldzoo.inference.detections import Detections
 
 
 @dataclass(frozen=True)

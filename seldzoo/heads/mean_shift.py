@@ -12,7 +12,7 @@ from seldzoo.features.spectra import powers_of_two
 SHIFTS = 2  # steps before the one that is trained
 
 
-class Cloud(NamedTuple):
+class DoaPoints(NamedTuple):
     """For each cell, unit vectors (cell, xyz, point) and their weights (cell, 1, point)."""
 
     bearings: Tensor

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from seldzoo.batches.targets import Targets, masked_mean
 from seldzoo.heads.base import Head, HeadInputs, LabelLinear
-from seldzoo.heads.detections import Detections
-from seldzoo.heads.targets import Targets, masked_mean
+from seldzoo.inference.detections import Detections
 from seldzoo.task import Task
 
 

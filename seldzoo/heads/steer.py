@@ -8,20 +8,20 @@ from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 from torch.nn import functional
 
+from seldzoo.batches.targets import Targets, masked_mean
 from seldzoo.core.config import Share
 from seldzoo.core.errors import UserError
 from seldzoo.heads.base import Head, HeadInputs, LabelLinear
-from seldzoo.heads.detections import SAME_PLACE, Detections
-from seldzoo.heads.mean_shift import Cloud
-from seldzoo.heads.targets import Targets, masked_mean
+from seldzoo.heads.mean_shift import DoaPoints
+from seldzoo.inference.detections import SAME_PLACE, Detections
 from seldzoo.task import Task
 
 MASK_BANDS = 16
 POINT_BANDS = 32
 CELLS_AT_ONCE = 128  # on a CPU, their points stay in its cache
 MATCHED = 0.35  # the chord of 20 degrees
-VERDICT_WEIGHT = 0.02
-CLUES = 6
+PEAK_WEIGHT = 0.02
+PEAK_FEATURES = 6
 
 
 class Evidence(NamedTuple):
@@ -91,8 +91,9 @@ class Steer(Head):
         self.register_buffer("offsets", torch.arange(-reach, reach + 1), persistent=False)
         self.recency = nn.Parameter(-((self.offsets / (reach + 1)) ** 2))
         self.sharpness = nn.Parameter(torch.tensor(1.2 if seeds else 0.85))
-        self.verdicts = nn.ModuleList(
-            nn.Sequential(nn.Linear(CLUES, 16), nn.Tanh(), nn.Linear(16, 1)) for _ in range(tracks)
+        self.verdicts = nn.ModuleList(  # a peak classifier for each track; checkpoints fix the name
+            nn.Sequential(nn.Linear(PEAK_FEATURES, 16), nn.Tanh(), nn.Linear(16, 1))
+            for _ in range(tracks)
         )
         orders = torch.tensor(list(itertools.permutations(range(tracks))))
         self.register_buffer("orders", orders, persistent=False)
@@ -134,10 +135,10 @@ class Steer(Head):
             own = own * (self.recency.exp() * inside[at])[..., None]
             own = points[:, 3] * own.repeat_interleave(POINT_BANDS // MASK_BANDS, 2)
             weights = own.flatten(1)[:, None]
-            cloud = Cloud(
+            doas = DoaPoints(
                 points[:, :3].flatten(2), weights / (weights.sum(2, keepdim=True) + 1e-12)
             )
-            return self._sources(cloud, classes[at], is_sparing)
+            return self._sources(doas, classes[at], is_sparing)
 
         classes = evidence.classes[cells]
         if not is_sparing:
@@ -148,44 +149,44 @@ class Steer(Head):
 
     def _sources(
         self,
-        cloud: Cloud,
+        doas: DoaPoints,
         classes: Tensor,
         is_sparing: bool,
         track: int = 0,
         first: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """The peaks from `track` on; if sparing, only where the one before may be a source."""
-        share = cloud.peak_shares((3 * self.sharpness).exp(), self.seeds)
-        direction = cloud.mean(share)
+        share = doas.peak_shares((3 * self.sharpness).exp(), self.seeds)
+        direction = doas.mean(share)
         first = direction if first is None else first
-        verdict = self.verdicts[track](self._clues(cloud, share, direction * first))
+        verdict = self.verdicts[track](self._peak_features(doas, share, direction * first))
         logit = classes[:, 2 + track, None] + 3 * verdict
         if track + 1 == self.tracks:
             return direction, logit
         # A sharp kernel would leave the source's skirts standing as further peaks.
         left = 1 - (share.detach().sqrt() if self.seeds else share.detach())
-        cloud = Cloud(cloud.bearings, cloud.weights * (left * left))
+        doas = DoaPoints(doas.bearings, doas.weights * (left * left))
         if is_sparing:
             live = logit[:, 0].sigmoid() * classes[:, 1].sigmoid() > self.faint
-            cloud = Cloud(cloud.bearings[live], cloud.weights[live])
-            later = self._sources(cloud, classes[live], True, track + 1, first[live])
+            doas = DoaPoints(doas.bearings[live], doas.weights[live])
+            later = self._sources(doas, classes[live], True, track + 1, first[live])
             directions, logits = (
                 each.new_zeros(len(live), *each.shape[1:]).index_put((live,), each)
                 for each in later
             )
         else:
-            directions, logits = self._sources(cloud, classes, False, track + 1, first)
+            directions, logits = self._sources(doas, classes, False, track + 1, first)
         return torch.cat([direction, directions], 1), torch.cat([logit, logits], 1)
 
     @torch.no_grad()
-    def _clues(self, cloud: Cloud, share: Tensor, agreement: Tensor) -> Tensor:
-        """What tells a source from a chance peak (cell, clue): its mass, tightness and timing."""
+    def _peak_features(self, doas: DoaPoints, share: Tensor, agreement: Tensor) -> Tensor:
+        """What tells a source from a chance peak (cell, feature): mass, tightness and timing."""
         is_now = (self.offsets.abs() <= 1).repeat_interleave(POINT_BANDS)
-        claimed, squared = cloud.weights * share, share * share
+        claimed, squared = doas.weights * share, share * share
         mass, core = claimed.sum(2), (claimed * squared * squared).sum(2)
         now, spread = (claimed * is_now).sum(2), (claimed * claimed).sum(2) / (mass * mass + 1e-12)
-        clues = [mass.sqrt(), core.sqrt(), core / (mass + 1e-9), now.sqrt(), spread.sqrt()]
-        return 8 * torch.cat([*clues, agreement.sum(2) / 3], 1) - 2
+        found = [mass.sqrt(), core.sqrt(), core / (mass + 1e-9), now.sqrt(), spread.sqrt()]
+        return 8 * torch.cat([*found, agreement.sum(2) / 3], 1) - 2
 
     def _distance(self, evidence: Evidence) -> Tensor:
         return 2 * evidence.classes[..., 0].clamp(-5, 5).exp()
@@ -199,21 +200,22 @@ class Steer(Head):
         loss = loss + 0.02 * self.has_distance * masked_mean(relative, known & (metres > 0))
 
         # Neighbouring frames share nearly all their points, so every sixth one teaches as much.
-        thinned = torch.rand_like(present) < (1 / 6 if self.training else 1)
-        cells = torch.nonzero(
-            targets.has_direction[..., 0] & self.precise & known & thinned, as_tuple=True
-        )
+        count = targets.sounding.shape[1]
+        thinned = torch.randperm(count, device=known.device)[: -(-count // 6)]
+        cells = (targets.sounding[:, thinned] if self.training else targets.sounding).unbind()
+        is_taught = (targets.has_direction[..., 0] & self.precise & known)[cells][:, None]
         directions, logits = self._peaks(outputs, cells)
         wanted, real = targets.direction[cells], targets.has_direction[cells]
         compared = directions[:, :, None] * targets.known_axes[cells][:, None]
         chords = (functional.normalize(compared, dim=3, eps=1e-3) - wanted[:, None]).norm(dim=3)
         # With n sources, the first n peaks are matched to them.
         chords = torch.where(real[:, None] == real[:, :, None], chords * real[:, None], 9)
-        options = chords[:, torch.arange(self.tracks), self.orders]
+        options = chords[:, self.orders[0], self.orders]
         errors = options.take_along_dim(options.sum(2).argmin(1)[:, None, None], 1)[:, 0]
         found = (real & (errors < MATCHED)).float()
-        verdicts = entropy(logits, found, reduction="sum") / max(1, len(found))
-        return loss + self.direction_weight * masked_mean(errors, real) + VERDICT_WEIGHT * verdicts
+        verdicts = masked_mean(entropy(logits, found, reduction="none").sum(1, True), is_taught)
+        loss = loss + self.direction_weight * masked_mean(errors, real & is_taught)
+        return loss + PEAK_WEIGHT * verdicts
 
     def decode(self, outputs: Evidence) -> Detections:
         return self.decode_frames(outputs, slice(None))

@@ -7,9 +7,9 @@ from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 from torch.nn import functional
 
+from seldzoo.batches.targets import Targets, masked_mean
 from seldzoo.heads.base import Head, HeadInputs, LabelLinear
-from seldzoo.heads.detections import Detections
-from seldzoo.heads.targets import Targets, masked_mean
+from seldzoo.inference.detections import Detections
 from seldzoo.task import Task
 
 

@@ -1,6 +1,7 @@
 """A metric whose state is a scorer's summed counts."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,20 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
+from seldzoo.batches import Targets
 from seldzoo.events import Events
+from seldzoo.inference import Detections
 from seldzoo.scoring import Scores
 from seldzoo.scoring.scorers import Scorer
+from seldzoo.task import Task
 
-Tables = Events | Sequence[Events]
+Tables = Events | Sequence[Events] | Detections | Targets
 
 
 class EventMetric(Metric):
     """Updated with predicted and reference `Events`, one table for each recording.
+
+    A batch's dense `Detections` and `Targets` will do too, if it or its scorer has a `task`.
 
     The result does not depend on how recordings are batched, or shared among processes.
     """
@@ -35,8 +41,19 @@ class EventMetric(Metric):
         if intervals:
             self.add_state("by_recording", [], "cat")
 
-    def update(self, predicted: Tables, reference: Tables) -> None:
-        sides = ([side] if isinstance(side, Events) else side for side in (reference, predicted))
+    def tables(self, side: Tables, threshold: float) -> Sequence[Events]:
+        if not isinstance(side, Detections | Targets):
+            return [side] if isinstance(side, Events) else side
+        task = getattr(self, "task", None) or getattr(self.scorer, "task", None)
+        task = task or Task(self.scorer.labels, None)
+        if isinstance(side, Targets):
+            return side.to_events(task)
+        items = (slice(at, None) for at in range(len(side.activity)))
+        return [side.numpy().map(itemgetter(item)).to_events(task, threshold) for item in items]
+
+    def update(self, predicted: Tables, reference: Tables, threshold: float = 0.5) -> None:
+        """`threshold` is the activity above which dense detections count."""
+        sides = (self.tables(side, threshold) for side in (reference, predicted))
         counts = torch.from_numpy(self.scorer.count(*sides)).to(self.counts)
         self.counts += counts.sum(0)
         if self.intervals:

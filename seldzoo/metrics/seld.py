@@ -39,11 +39,9 @@ class SeldMetrics(EventMetric):
         super().__init__(EditionScorer(rules, labels, average, threshold), intervals)
         self.task = task
 
-    def update(self, predicted: Tables, reference: Tables) -> None:
-        sides = [[side] if isinstance(side, Events) else side for side in (predicted, reference)]
-        if self.task:
-            sides = [[self.task.conform(events) for events in side] for side in sides]
-        super().update(*sides)
+    def tables(self, side: Tables, threshold: float) -> Sequence[Events]:
+        tables = super().tables(side, threshold)
+        return [*map(self.task.conform, tables)] if self.task else tables
 
 
 class Tut2018(SeldMetrics):

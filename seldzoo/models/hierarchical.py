@@ -7,16 +7,18 @@ from typing import Annotated, Any
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.nn import functional
 
-from seldzoo.batches import Batch
+from seldzoo.batches import Batch, DataSpec
+from seldzoo.batches.recipe import evaluating
 from seldzoo.core import config, registry
 from seldzoo.core.errors import UserError
 from seldzoo.events.classes import SOMETHING_ELSE
-from seldzoo.features.spectra import whole_frames
+from seldzoo.features.spectra import as_blocks, whole_frames
 from seldzoo.heads import Detections
-from seldzoo.models.base import Model
-from seldzoo.models.windows import Window, as_blocks
+from seldzoo.inference import Runner, Window
+from seldzoo.inference.runner import Tables
+from seldzoo.models.base import Model, phases, stages
+from seldzoo.models.running import ModuleDetector
 from seldzoo.task import CONTINUOUS, NONE, Task
 
 
@@ -55,10 +57,14 @@ class Hierarchical(Model):
         first = task.replace(localize=NONE, frame_s=block_s)
         self.detector: Model = registry.models.create(detector, task=first)
         # Stage two hears one block at a time, so it also trains on single blocks.
-        localizer = config.merge(localizer, {"recipe": {"chunk_s": block_s}})
+        localizer = config.as_tree(localizer)
+        if not config.is_ready_made(localizer["name"]):
+            localizer = config.merge(localizer, {"recipe": {"chunk_s": block_s}})
         localizer |= {"window_s": block_s, "context_s": 0} if "window_s" in localizer else {}
         second = task.replace(classes=task.localized, other=None)
         self.localizer: Model = registry.models.create(localizer, task=second)
+        if len(stages(self)) < 2:
+            raise UserError("Each stage of hierarchical must be a subclass of seldzoo.Model.")
         self.window = Window(
             *(self.block_frames * each for each in dataclasses.astuple(self.detector.window))
         )
@@ -76,9 +82,9 @@ class Hierarchical(Model):
         ]
         self.register_buffer("owners", torch.tensor(owners), persistent=False)
         self.register_buffer("sources", torch.tensor(sources), persistent=False)
-        with self.localizer.inference():
+        with evaluating(self.localizer):
             silence = torch.zeros(1, task.array.channels, first.frame_samples)
-            self._unlocated = _whole(self.localizer, silence).map(lambda each: each[:0])
+            self._unlocated = self.localizer(silence).map(lambda each: each[:0])
 
     @classmethod
     def preferred_task(cls, options: dict[str, Any]) -> dict[str, Any]:
@@ -89,17 +95,16 @@ class Hierarchical(Model):
         preferred = {k: v for k, v in localizer.preferred_task(given).items() if k != "array"}
         return frame_wise | preferred | own
 
-    def forward(self, audio: Tensor) -> Detections:
+    def forward(self, audio: Tensor, reported: slice = slice(None)) -> Detections:
+        """Stage two runs only on the `reported` frames, which are whole blocks."""
         frames = -(-int(audio.shape[2]) // self.task.frame_samples)
-        audio, _ = whole_frames(audio, self.detector.task.frame_samples)
-        return self._gated(self.detector(audio), audio).map(lambda each: each[:, :frames])
-
-    def detect(self, windows: Tensor, window: Window) -> Detections:
-        blocks = Window(*(each // self.block_frames for each in dataclasses.astuple(window)))
-        start, stop = (
-            self.task.frame_samples * n for n in (window.before, window.before + window.frames)
-        )
-        return self._gated(self.detector.detect(windows, blocks), windows[:, :, start:stop])
+        samples = self.detector.task.frame_samples
+        audio, _ = whole_frames(audio, samples)
+        first, stop, _ = reported.indices(frames)
+        blocks = slice(first // self.block_frames, -(-stop // self.block_frames))
+        detected = self.detector(audio).map(lambda each: each[:, blocks])
+        gated = self._gated(detected, audio[:, :, blocks.start * samples : blocks.stop * samples])
+        return gated.map(lambda each: each[:, : stop - first])
 
     def _gated(self, detected: Detections, audio: Tensor) -> Detections:
         """Run stage two on those blocks of the audio in which stage one heard a localized class."""
@@ -110,9 +115,9 @@ class Hierarchical(Model):
         chosen = passes.any(1).nonzero()[:, 0]
         if torch.onnx.is_in_onnx_export():  # a graph has no branches, and its layers need a block
             selection = torch.cat([blocks[chosen], blocks[:1]])
-            located = _whole(self.localizer, selection).map(lambda each: each[:-1])
+            located = self.localizer(selection).map(lambda each: each[:-1])
         elif len(chosen):
-            located = _whole(self.localizer, blocks[chosen])
+            located = self.localizer(blocks[chosen])
         else:
             located = self._unlocated.map(lambda each: each.to(blocks.device))
 
@@ -126,25 +131,26 @@ class Hierarchical(Model):
         activity = located.activity * passes[:, None, :, None] + ungated
         return located._replace(activity=activity).joined(audio.shape[0])
 
-    def phases(self) -> dict[str, Model]:
-        stages = {} if self.frozen else self.stages()
-        return {name: stage for name, stage in stages.items() if stage.phases()}
+    def data_spec(self) -> DataSpec:
+        specs = {name: stage.data_spec() for name, stage in phases(self).items()}
+        return dataclasses.replace(super().data_spec(), stages=specs)
 
     def loss(self, batch: Batch) -> Tensor:
-        return torch.stack(
-            [stage.loss(_for(stage, batch)) for stage in self.phases().values()]
-        ).sum()
+        own = {name: batch._replace(targets=targets) for name, targets in batch.stages.items()}
+        return torch.stack([stages(self)[name].loss(each) for name, each in own.items()]).sum()
 
     def fit_statistics(self, batches: Callable[[], Iterable[Batch]]) -> None:
-        for stage in self.stages().values():
+        for stage in stages(self).values():
             stage.fit_statistics(batches)
 
-
-def _whole(stage: Model, blocks: Tensor) -> Detections:
-    window, samples = stage.window, stage.task.frame_samples
-    padded = functional.pad(blocks, (window.before * samples, window.after * samples))
-    return stage.detect(padded if window.length > window.frames else blocks, window)
+    def runner(self) -> Runner:
+        return Runner(_Gate(self))
 
 
-def _for(stage: Model, batch: Batch) -> Batch:
-    return dataclasses.replace(batch, events=[*map(stage.task.conform, batch.events)])
+class _Gate(ModuleDetector):
+    def __init__(self, model: Hierarchical) -> None:
+        super().__init__(model)
+        self.block_frames = model.block_frames
+
+    def detect(self, windows: Any, reported: slice, tables: Tables) -> Detections:
+        return self.module(self.tensor(windows), reported)  # type: ignore[no-any-return]

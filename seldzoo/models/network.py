@@ -1,7 +1,8 @@
 """`Network`: a model made of features, a backbone and a head."""
 
+import dataclasses
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,43 +14,48 @@ from torch.nn import functional
 
 from seldzoo.arrays import Array
 from seldzoo.backbones import Backbone
-from seldzoo.backbones.base import to_label_frames
-from seldzoo.batches import Batch
+from seldzoo.backbones.base import measure, to_label_frames
+from seldzoo.batches import Batch, DataSpec, FeatureCache
 from seldzoo.core import config, registry
 from seldzoo.core.errors import UserError
-from seldzoo.events import Events, count_frames
+from seldzoo.events import count_frames
 from seldzoo.features import Features
-from seldzoo.features.augmentation import augment, random_spans
+from seldzoo.features.augmentation import augment
 from seldzoo.features.base import Standardise
-from seldzoo.features.spectra import whole_frames
-from seldzoo.heads import Detections, Head, HeadInputs, Targets
-from seldzoo.io.audio import Audio
+from seldzoo.features.spectra import as_blocks, whole_frames
+from seldzoo.heads import Detections, Head, HeadInputs
+from seldzoo.heads.unnamed import OTHER, with_unnamed
+from seldzoo.inference import Runner, Window
+from seldzoo.inference.runner import Tables
 from seldzoo.io.files import digest, source_digest
 from seldzoo.models.base import Model
-from seldzoo.models.mixing import mixed
+from seldzoo.models.running import ModuleDetector
 from seldzoo.models.swapping import detect_with_swaps
-from seldzoo.models.windows import Window, as_blocks, as_windows, plan_batches, read_stretch
-from seldzoo.recipe import Demand, Encoder
-from seldzoo.task import Task
+from seldzoo.task import CONTINUOUS, Task
+
+Duration = Annotated[float, Field(ge=0, le=60)]
 
 
 class Network(Model):
     """Features, a backbone and a head. An architecture is a subclass that sets `defaults`.
 
     Args:
-        features: From `seldzoo list features`.
+        features: From `seldzoo list features`. In Python, any part may be a class or an instance.
         backbone: From `seldzoo list backbones`.
         head: From `seldzoo list heads`.
         window_s: How much audio one pass reports on. By default the recipe's chunk.
         context_s: How much more it hears on each side.
-        test_swaps: At prediction, average over the array's channel swaps.
+        test_swaps: At prediction, average over the array's channel swaps (test-time augmentation).
+        any_array: Serve every array with one set of weights. It needs `beams` or `steered`.
+        pool_other: Report as `other` a source whose classes are each unlikely, but point one way.
+        stream_memory_s: How much of the past a stream hears again at each step.
+        stream_step_share: The share of a stream's latency between steps; the rest looks ahead.
 
     Attributes:
         blockwise: Whether the backbone hears each label frame by itself.
     """
 
     blockwise = False
-    is_thread_safe = True
 
     def __init__(
         self,
@@ -58,185 +64,162 @@ class Network(Model):
         backbone: config.BackboneSpec = "crnn",
         head: config.HeadSpec = "multi-accdoa",
         window_s: Annotated[float, Field(gt=0, le=600)] | None = None,
-        context_s: Annotated[float, Field(ge=0, le=60)] = 0.0,
+        context_s: Duration = 0.0,
         test_swaps: bool = False,
+        any_array: bool = False,
+        pool_other: bool = False,
+        stream_memory_s: Duration = 3.0,
+        stream_step_share: config.Share = 0.5,
         **options: Any,
     ) -> None:
         super().__init__(task, **options)
         self.features: Features = registry.features.create(features, task=task)
         shape = self.features.shape
+        if any_array and not shape.steered:
+            raise UserError(f"These features suit {task.array} alone. Use beams or steered.")
         self.standardise = Standardise(shape)
         self.backbone: Backbone = registry.backbones.create(backbone, task=task, inputs=shape)
-        inputs = HeadInputs(self.backbone.width, shape)
-        self.head: Head = registry.heads.create(head, task=task, inputs=inputs)
+        width, self.stride = measure(self.backbone, shape)
+        self.head: Head = registry.heads.create(head, task=task, inputs=HeadInputs(width, shape))
         self.only_active, self.test_swaps = self.head.only_active, test_swaps
-
+        self.any_array, self.streaming = any_array, (stream_memory_s, stream_step_share)
+        self.pool_other = pool_other and task.localize.get(OTHER) == CONTINUOUS
         hops = task.frame_s / shape.hop_s
-        self.is_aligned = (
-            self.features.is_local and not self.blockwise and abs(hops - round(hops)) < 1e-9
+        is_aligned = (
+            self.features.is_local and not self.blockwise and abs(hops % 1 - 0.5) > 0.499999
         )
-        # One frame more, heard by the features alone, makes them those of the whole recording.
-        self.margin, self.hops = int(self.is_aligned), round(hops)
-        context = count_frames(context_s, task.frame_s) + self.margin
+        # Feature frames in a label frame, if they can be cached and shared between windows.
+        self.hops = round(hops) * is_aligned
+        context = count_frames(context_s, task.frame_s)
         frames = count_frames(window_s or self.recipe.chunk_s, task.frame_s)
         self.window = Window(frames, context, context)
 
+    def tables(self, array: Array) -> dict[str, Tensor]:
+        return self.features.tables(array)
+
+    def extract(self, audio: Tensor, **tables: Tensor) -> Tensor:
+        """The costly part of the features, in float32."""
+        with _exact(audio):
+            audio = self.features.prepare(audio)
+            if self.blockwise:
+                audio = as_blocks(audio, self.task.frame_samples)
+            return self.features.extract(audio, **tables)
+
     def _outputs(self, extracted: Tensor, frames: int, augmented: bool = False) -> Any:
         """The head's raw outputs. Only the backbone may run in reduced precision."""
-        exact = torch.autocast(extracted.device.type, enabled=False)
         shape, recipe = self.features.shape, self.recipe
-        with exact:
+        with _exact(extracted):
             features = self.standardise(self.features.finish(extracted))
             if augmented:
                 features = augment(
                     features, shape, recipe.band_shift, recipe.equalise, recipe.masks
                 )
-            if (lacking := self.backbone.stride - int(features.shape[2])) > 0:
+            if (lacking := self.stride - int(features.shape[2])) > 0:
                 features = functional.pad(features, (0, 0, 0, lacking))
         sequence = self.backbone(features).float()
-        with exact:
+        with _exact(extracted):
             if not self.head.pools_itself:
-                step_s = shape.hop_s * self.backbone.stride
+                step_s = shape.hop_s * self.stride
                 sequence = to_label_frames(sequence, step_s, self.task.frame_s, frames)
             return self.head(sequence, extracted, frames)
 
-    def _extract(self, audio: Tensor) -> Tensor:
-        with torch.autocast(audio.device.type, enabled=False):
-            audio = self.features.prepare(audio)
-            if self.blockwise:
-                audio = as_blocks(audio, self.task.frame_samples)
-            return self.features.extract(audio)
+    def decode(self, extracted: Tensor, frames: int, reported: slice = slice(None)) -> Detections:
+        """Detections for the `reported` ones of the label frames that `extract` has heard."""
+        found = self.head.decode_frames(self._outputs(extracted, frames), reported)
+        if self.pool_other and found.direction is not None:
+            return with_unnamed(found, self.task.labels.index(OTHER), self.threshold)
+        return found
 
-    def _decoded(self, extracted: Tensor, frames: int, reported: slice) -> Detections:
-        return self.head.decode_frames(self._outputs(extracted, frames), reported)
-
-    def forward(self, audio: Tensor, margin: int = 0, reported: slice = slice(None)) -> Detections:
-        """Detections for the `reported` frames of what is left without `margin` at each end."""
-        audio, frames = whole_frames(audio, self.task.frame_samples)
-        extracted = self._extract(audio)
-        if self.blockwise:
-            blocks = self._decoded(extracted, 1, slice(None)).joined(audio.shape[0])
-            return blocks.map(lambda each: each[:, reported])
-        if margin:
-            extracted = extracted[:, :, margin * self.hops : -margin * self.hops]
-        return self._decoded(extracted, frames - 2 * margin, reported)
-
-    def detect(self, windows: Tensor, window: Window) -> Detections:
+    def forward(self, audio: Tensor, task: Task | None = None, **tables: Tensor) -> Detections:
         def once(audio: Tensor) -> Detections:
-            reported = Window(window.frames, window.before - self.margin).reported
-            return self(audio, self.margin, reported)
+            audio, frames = whole_frames(audio, self.task.frame_samples)
+            found = self.decode(self.extract(audio, **tables), 1 if self.blockwise else frames)
+            return found.joined(audio.shape[0])
 
-        return detect_with_swaps(once, windows, self.task) if self.test_swaps else once(windows)
+        return detect_with_swaps(once, audio, task or self.task) if self.test_swaps else once(audio)
 
-    @property
-    def _shares_features(self) -> bool:
-        """Whether windows that overlap may use the same features, instead of calling `detect`."""
-        is_plain = (type(self).forward, type(self).detect) == (Network.forward, Network.detect)
-        return is_plain and self.is_aligned and not self.test_swaps
-
-    def detect_along(self, stretch: Tensor, window: Window) -> Detections:
-        if not self._shares_features:
-            return super().detect_along(stretch, window)
-        inner = Window(window.frames, window.before - 1, window.after - 1)
-        extracted = self._extract(stretch[None])[0, :, self.hops : -self.hops]
-        return self._decoded(as_windows(extracted, inner, self.hops), inner.length, inner.reported)
-
-    def follower(self, window: Window) -> Callable[[Tensor], Detections]:
-        if not self._shares_features:
-            return super().follower(window)
-        known: Tensor | None = None
-
-        def follow(windows: Tensor) -> Detections:
-            nonlocal known
-            if known is None:
-                known = self._extract(windows)
-            else:
-                # The frame that was last lacked its future, and the one before gives its past.
-                fresh = self._extract(
-                    windows[:, :, -(window.frames + 2) * self.task.frame_samples :]
-                )
-                kept = known[:, :, window.frames * self.hops : -self.hops]
-                known = torch.cat([kept, fresh[:, :, self.hops :]], 2)
-            return self._decoded(known, window.length, window.reported)
-
-        return follow
-
-    def scan(self, audio: Audio, threshold: float | None = None) -> Iterator[Events]:
-        cutting = audio, Window(self.window.frames, 1, 1), self.task.frame_samples
-        pieces = (
-            read_stretch(*cutting, at)[None].to(self.device)
-            for at in plan_batches(*cutting, self.device)
-        )
-        is_one_batch = audio.duration_s <= self.batch_s
-        with self.inference():
-            self.features.survey(None if is_one_batch else pieces)
-        try:
-            yield from super().scan(audio, threshold)
-        finally:
-            self.features.survey(())
+    def _extracted(self, batch: Batch) -> Tensor:
+        if batch.features is None:
+            return self.extract(batch.audio, **batch.tables)
+        return batch.features.float()
 
     def loss(self, batch: Batch) -> Tensor:
-        frames = count_frames(batch.events[0].length_s, self.task.frame_s)
-        with torch.autocast(batch.inputs.device.type, enabled=False):
-            batch = mixed(batch, self.features)
-            extracted = batch.inputs.float() if batch.encoded else self._extract(batch.inputs)
-            if self.training:
-                extracted = self.features.vary(extracted)
-            kept = None
-            if self.training and self.recipe.trim and not self.blockwise:
-                kept = random_spans(len(extracted), frames, self.recipe.trim, extracted.device)
-                extracted = self._silenced(extracted, kept)
-        outputs = self._outputs(extracted, 1 if self.blockwise else frames, augmented=self.training)
-        with torch.autocast(extracted.device.type, enabled=False):
-            targets = Targets.of(
-                self.task, batch.events, frames, self.head.tracks, extracted.device
-            )
-            if kept is not None:
-                targets = targets._replace(known=targets.known & kept[..., None, None])
-            if self.blockwise:
-                targets = Targets(*(each.flatten(0, 1)[:, None] for each in targets))
+        targets = batch.targets.as_blocks() if self.blockwise else batch.targets
+        with _exact(targets.active):
+            extracted = self._extracted(batch)
+            extracted = self.features.vary(extracted) if self.training else extracted
+        outputs = self._outputs(extracted, targets.active.shape[1], augmented=self.training)
+        with _exact(extracted):
             return self.head.loss(outputs, targets)
 
-    def _silenced(self, extracted: Tensor, kept: Tensor) -> Tensor:
-        """The features, with those of silence outside the label frames `kept` (batch, frame)."""
-        nothing = extracted.new_zeros(1, self.task.array.channels, self.task.frame_samples)
-        kept = functional.interpolate(kept[:, None].float(), extracted.shape[2]).bool()
-        return torch.where(kept[..., None], extracted, self._extract(nothing)[:, :, :1])
-
+    @torch.no_grad()
     def fit_statistics(self, batches: Callable[[], Iterable[Batch]]) -> None:
         if not self.standardise.is_fitted:
-            self.standardise.fit(
-                self.features.finish(
-                    each.inputs.float() if each.encoded else self._extract(each.inputs)
-                )
-                for each in batches()
-            )
+            self.standardise.fit(self.features.finish(self._extracted(each)) for each in batches())
 
-    def demand(self) -> Demand:
+    def data_spec(self) -> DataSpec:
         if self.task.sectors and not self.head.learns_sectors:
             raise UserError(
                 f"The {self.spec['head']['name']} head learns directions, not sectors. "
                 "Set --task.localize continuous, or use hierarchical."
             )
-        mixable = not self.recipe.mix or self.features.can_mix
-        if not self.is_aligned or self.recipe.swap or not mixable:
-            if self.fits_any_array:
-                raise UserError(
-                    "A model for any array trains on cached features. Turn the recipe's swap "
-                    "off, and keep its own features and label frame."
-                )
-            return super().demand()
-        homes = {
-            Path(str(sys.modules[kind.__module__].__file__)).parent
-            for kind in (Features, Array, type(self.features))
-        }
-        key = digest(source_digest(*sorted(homes)), self.spec["features"], self.task.sample_rate)
-        hop = round(self.features.shape.hop_s * self.task.sample_rate)
-        encoder = Encoder(self._encode, hop, key)
-        return Demand(self.task, self.recipe, self.only_active, self.fits_any_array, encoder)
+        recipe = dataclasses.replace(self.recipe, trim=0) if self.blockwise else self.recipe
+        spec = dataclasses.replace(super().data_spec(), recipe=recipe, tracks=self.head.tracks)
+        code = getattr(sys.modules[type(self.features).__module__], "__file__", None)
+        is_ours = (
+            type(self).training_step is Model.training_step and type(self).loss is Network.loss
+        )
+        can_mix = not recipe.mix or self.features.can_mix
+        is_named = code and self.spec["features"]["name"][0] != "<"
+        if not (self.hops and is_ours and can_mix and is_named) or recipe.swap:
+            return spec
+        package = Path(__file__).parents[1]
+        homes = sorted({Path(str(code)).parent, package / "features", package / "arrays"})
+        key = digest(source_digest(*homes), self.spec["features"], self.task.sample_rate)
+        hop = self.task.frame_samples // self.hops
+        return dataclasses.replace(
+            spec, cache=FeatureCache(self._encode, hop, key, self.features.mix)
+        )
 
+    @torch.no_grad()
     def _encode(self, array: Array, samples: np.ndarray) -> np.ndarray:
-        model = self.for_array(array)
-        with torch.no_grad():
-            extracted = model._extract(torch.from_numpy(samples).to(self.device)[None])
+        tables = ModuleDetector(self).tables(array)
+        extracted = self.extract(torch.from_numpy(samples).to(self.device)[None], **tables)
         return extracted[0].transpose(0, 1).half().contiguous().cpu().numpy()
+
+    def runner(self) -> Runner:
+        return Runner(NetworkDetector(self))
+
+
+def _exact(tensor: Tensor) -> torch.autocast:
+    return torch.autocast("cuda" if tensor.is_cuda else "cpu", enabled=False)
+
+
+class NetworkDetector(ModuleDetector):
+    """Lets windows that overlap share their features."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__(network)
+        self.memory_s, self.step_share = network.streaming
+        parts = (type(network).forward, *map(type, network.children()))
+        self.is_thread_safe = all(each.__module__.startswith("seldzoo.") for each in parts)
+        is_plain = type(network).forward is Network.forward and not network._forward_hooks
+        self.hops = network.hops * (is_plain and not network.test_swaps)
+
+    def tables(self, array: Array, pieces: Iterable[np.ndarray] = ()) -> Tables:
+        tables = {} if array == self.task.array else super().tables(array)
+        if tables and self.module.test_swaps:  # which are that array's
+            tables["task"] = self.task.replace(array=array)
+        return tables | self.module.features.statistics(self.tensor(each)[None] for each in pieces)
+
+    def extract(self, audio: Any, tables: Tables) -> Any:
+        if not self.hops:
+            return audio
+        features = self.module.extract(self.tensor(audio)[None], **tables)[0]
+        return features if isinstance(audio, Tensor) else features.numpy(force=True)
+
+    def detect(self, windows: Any, reported: slice, tables: Tables) -> Detections:
+        if not self.hops:
+            return super().detect(windows, reported, tables)
+        frames = int(windows.shape[2]) // self.hops
+        return self.module.decode(self.tensor(windows), frames, reported)  # type: ignore[no-any-return]

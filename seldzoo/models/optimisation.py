@@ -2,40 +2,49 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import torch
-from lightning import Trainer
 from lightning.pytorch.callbacks import Timer
 
-from seldzoo.recipe import Recipe
+from seldzoo.batches import Recipe
 
 WARM_UP = 0.1
 
 
-def make_optimizer(
-    recipe: Recipe, parameters: Iterable[torch.nn.Parameter], fused: bool
-) -> torch.optim.Optimizer:
+def optimizer_and_schedule(
+    recipe: Recipe, parameters: Iterable[torch.nn.Parameter], trainer: Any
+) -> Any:
+    """What `configure_optimizers` gives."""
     trained = [parameter for parameter in parameters if parameter.requires_grad]
-    rate, decay = recipe.learning_rate, recipe.weight_decay
-    if recipe.optimizer == "adamax":
-        return torch.optim.Adamax(trained, rate, weight_decay=decay, foreach=True)
-    kind = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
-    return kind(trained, rate, weight_decay=decay, fused=fused)
+    # For a fused optimiser, Lightning would leave float16 gradients scaled while we clip.
+    is_fused = not (trainer and getattr(trainer.precision_plugin, "scaler", None))
+    kinds = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW, "adamax": torch.optim.Adamax}
+    speed: Any = {"foreach": True} if recipe.optimizer == "adamax" else {"fused": is_fused}
+    optimizer = kinds[recipe.optimizer](
+        trained, recipe.learning_rate, weight_decay=recipe.weight_decay, **speed
+    )
+    if recipe.schedule == "constant" or trainer is None:
+        return optimizer
+    steps = trainer.estimated_stepping_batches
+
+    def factor(step: int) -> float:
+        done = (step + 0.5) / steps if steps > 0 else 0.0
+        for timer in trainer.callbacks if step else ():
+            if isinstance(timer, Timer) and (left := timer.time_remaining()) is not None:
+                by_time = timer.time_elapsed() / (timer.time_elapsed() + left)
+                done = max(done, trainer.strategy.broadcast(by_time))
+        return one_cycle(min(done, 1.0))
+
+    schedule = {
+        "scheduler": torch.optim.lr_scheduler.LambdaLR(optimizer, factor),
+        "interval": "step",
+    }
+    return {"optimizer": optimizer, "lr_scheduler": schedule}
 
 
-def progress(trainer: Trainer, steps: float) -> float:
-    """How much of training is done: by steps or, if that is further, by `max_time`."""
-    done = (trainer.global_step + 0.5) / steps if steps > 0 else 0.0
-    for timer in trainer.callbacks:  # type: ignore[attr-defined]
-        if isinstance(timer, Timer) and (left := timer.time_remaining()) is not None:
-            by_time = timer.time_elapsed() / (timer.time_elapsed() + left)
-            done = max(done, trainer.strategy.broadcast(by_time))
-    return min(done, 1.0)
-
-
-def learning_rate(recipe: Recipe, done: float) -> float:
-    if recipe.schedule == "constant":
-        return recipe.learning_rate
+def one_cycle(done: float) -> float:
+    """The share of the peak rate, when this share of training is done."""
     if done < WARM_UP:
-        return recipe.learning_rate * done / WARM_UP
-    return recipe.learning_rate * (1 + math.cos(math.pi * (done - WARM_UP) / (1 - WARM_UP))) / 2
+        return done / WARM_UP
+    return (1 + math.cos(math.pi * (done - WARM_UP) / (1 - WARM_UP))) / 2

@@ -16,8 +16,8 @@ from seldzoo.core.geometry import sphere_grid
 from seldzoo.events import count_frames
 from seldzoo.features.spectra import ShortTimeSpectra, power, whole_frames
 from seldzoo.heads import Detections
+from seldzoo.inference.windows import Window
 from seldzoo.models.base import Model
-from seldzoo.models.windows import Window
 from seldzoo.task import Task
 
 DIRECTIONS = 1500
@@ -37,9 +37,7 @@ class SrpPhat(Model):
     """
 
     task_defaults = {"sample_rate": 16000, "localize": {"sound": "continuous"}, "other": "sound"}
-    fits_any_array = True
-    grid: Tensor
-    steering: Tensor
+    any_array = True
 
     def __init__(
         self,
@@ -58,47 +56,28 @@ class SrpPhat(Model):
         self.bins = slice(*np.searchsorted(hertz, band_hz).tolist())
         if not len(hertz[self.bins]):
             raise UserError(f"band_hz is {band_hz}. Give [low, high] below half the sample rate.")
-        self.channels = (
-            np.linspace(0, task.array.channels - 1, min(task.array.channels, MOST_CHANNELS))
-            .round()
-            .astype(int)
-            .tolist()
-        )
-        self.is_spaced = task.array.positions is not None
-        grid = ambiguity(task.array).fold(sphere_grid(DIRECTIONS))
-        gains = torch.from_numpy(task.array.steer(grid, hertz[self.bins]))[:, self.channels, None]
-        steering = self._pairs(gains.real.float(), gains.imag.float())[:, :, 0].flatten(1)
-        self.register_buffer("grid", torch.from_numpy(grid).float(), persistent=False)
-        self.register_buffer(
-            "steering", steering.T / steering.square().sum(1).mean(), persistent=False
-        )
+        self.hertz = tuple(hertz[self.bins].tolist())
 
-    def _pairs(self, real: Tensor, imag: Tensor) -> Tensor:
-        """Level-free cross-spectra (batch, pair, frame, bin), as real plus imaginary part."""
-        powers = power(real, imag)
-        # Coincident channels tell direction by their levels, so they share one weight.
-        scale = ((powers if self.is_spaced else powers.sum(1, keepdim=True)) + 1e-20).rsqrt()
-        real, imag = real * scale, imag * scale
-        pairs = (
-            real[:, :, None] * (real + imag)[:, None] + imag[:, :, None] * (imag - real)[:, None]
-        )
-        return pairs.flatten(1, 2)
+    def tables(self, array: Array) -> dict[str, Tensor]:
+        return _tables(array, self.hertz)
 
-    def forward(self, audio: Tensor) -> Detections:
-        audio, frames = whole_frames(audio[:, self.channels], self.task.frame_samples)
+    def forward(self, audio: Tensor, **tables: Tensor) -> Detections:
+        tables = tables or {k: v.to(audio.device) for k, v in self.tables(self.task.array).items()}
+        grid, steering, sharing = (tables[name] for name in ("grid", "steering", "sharing"))
+        audio, frames = whole_frames(audio[:, tables["channels"]], self.task.frame_samples)
         pairs = self.spectra(
-            audio, lambda real, imag: self._pairs(real[..., self.bins], imag[..., self.bins])
+            audio, lambda real, imag: _pairs(real[..., self.bins], imag[..., self.bins], sharing)
         )
         pairs = functional.avg_pool2d(pairs, (HOPS_A_FRAME, 1))[:, :, :frames]
-        maps = (pairs.transpose(1, 2).flatten(2) @ self.steering).transpose(1, 2)
+        maps = (pairs.transpose(1, 2).flatten(2) @ steering).transpose(1, 2)
         maps = functional.avg_pool1d(maps, 2 * self.reach + 1, 1, self.reach).transpose(1, 2)
         heights, directions = [], []
         for _ in range(self.tracks):
             height, peak = (maps - maps.mean(2, keepdim=True)).max(2)
             heights.append(height)
-            directions.append(self.grid[peak])
+            directions.append(grid[peak])
             # Take away what a source there would give, so that its side lobes are no further peaks.
-            own = self.steering.T[peak] @ self.steering
+            own = steering.T[peak] @ steering
             own = own - own.mean(2, keepdim=True)
             maps = maps - own * (height[..., None] / own.amax(2, keepdim=True))
         direction, height = torch.stack(directions, 2), torch.stack(heights, 2)
@@ -106,14 +85,27 @@ class SrpPhat(Model):
         activity = height / (height + CLEAR_PEAK) * (1 - is_repeat)
         return Detections(activity[:, :, None], direction[:, :, None])
 
-    def for_array(self, array: Array) -> "SrpPhat":
-        return self if array == self.task.array else _rebuilt(self, array).to(self.device)
+
+def _pairs(real: Tensor, imag: Tensor, sharing: Tensor) -> Tensor:
+    """Level-free cross-spectra (batch, pair, frame, bin), as real plus imaginary part."""
+    scale = (torch.einsum("dc,bctf->bdtf", sharing, power(real, imag)) + 1e-20).rsqrt()
+    real, imag = real * scale, imag * scale
+    pairs = real[:, :, None] * (real + imag)[:, None] + imag[:, :, None] * (imag - real)[:, None]
+    return pairs.flatten(1, 2)
 
 
 @lru_cache(maxsize=2)
-def _rebuilt(model: SrpPhat, array: Array) -> SrpPhat:
-    options = {key: value for key, value in model.spec.items() if key != "name"}
-    return SrpPhat(model.task.replace(array=array), **options)
+def _tables(array: Array, hertz: tuple[float, ...]) -> dict[str, Tensor]:
+    count = min(array.channels, MOST_CHANNELS)
+    channels = torch.linspace(0, array.channels - 1, count).round().long()
+    # Coincident channels tell direction by their levels, so they share one weight.
+    sharing = torch.ones(1, count) if array.positions is None else torch.eye(count)
+    grid = ambiguity(array).fold(sphere_grid(DIRECTIONS))
+    gains = torch.from_numpy(array.steer(grid, np.array(hertz)))[:, channels, None]
+    steering = _pairs(gains.real.float(), gains.imag.float(), sharing)[:, :, 0].flatten(1)
+    steering = steering.T / steering.square().sum(1).mean()
+    tables = {"grid": torch.from_numpy(grid).float(), "steering": steering}
+    return tables | {"channels": channels, "sharing": sharing}
 
 
 def ready_made() -> SrpPhat:

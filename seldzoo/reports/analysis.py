@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from seldzoo.batches import Recording
 from seldzoo.core.geometry import to_angles
 from seldzoo.events import Events
 from seldzoo.io.audio import Audio, Fitted
-from seldzoo.models import Model
+from seldzoo.models.base import stages
+from seldzoo.models.running import card_of, runner_of
 from seldzoo.scoring import EDITIONS
 from seldzoo.scoring.blocks import BlockScorer
 from seldzoo.scoring.matching import match
@@ -30,26 +32,20 @@ AZIMUTHS_DEG = np.arange(-150, 181, 30)
 class Example:
     name: str
     array: Array
-    audio: Audio
+    recorded: Audio
+    audio: Audio  # as the model takes it
     reference: Events
     predicted: Events
 
 
-def examples(model: Model, recordings: Sequence[Recording]) -> list[Example]:
-    found, total_s = [], 0.0
-    for recording in recordings:
-        listener, audio = model.listen(recording.audio, None, recording.array, True)
-        audio = Fitted(audio, audio.channels, min(audio.duration_s, LONGEST_S))
-        reference = folded(recording.events, listener.task.array).crop(0, audio.duration_s)
-        found.append(
-            Example(
-                recording.name,
-                listener.task.array,
-                audio,
-                reference,
-                Events.concatenate([*listener.scan(audio)]),
-            )
-        )
+def examples(model: Any, recordings: Sequence[Recording]) -> list[Example]:
+    found, total_s, runner = [], 0.0, runner_of(model)
+    for each in recordings:
+        recorded = Fitted(each.audio, each.audio.channels, min(each.audio.duration_s, LONGEST_S))
+        task, audio = runner.prepare(recorded, None, each.array, trust_array=True)
+        reference = folded(each.events, task.array).crop(0, audio.duration_s)
+        predicted = runner.predict(recorded, None, each.array, trust_array=True)
+        found.append(Example(each.name, each.array, recorded, audio, reference, predicted))
         if (total_s := total_s + audio.duration_s) >= ANALYSED_S:
             break
     return found
@@ -61,21 +57,22 @@ def _figures(
     return scorer.scores(scorer.count(references, predictions)).figures
 
 
-def gate_of(model: Model) -> Model:
+def gate_of(model: Any) -> Any:
     """What decides whether anything sounds: a first stage, or the model itself."""
-    return model.stages().get("detector", model)
+    return stages(model).get("detector", model)
 
 
-def threshold_curves(model: Model, cases: list[Example]) -> dict[str, list[float]]:
+def threshold_curves(model: Any, cases: list[Example]) -> dict[str, list[float]]:
     """Precision and recall of detection at each of `THRESHOLDS`: the gate's, if there is one."""
     gate = gate_of(model)
-    classes = model.task.localized if gate is not model else model.task.classes
-    other = model.task.other if model.task.other in classes else None
-    scorer = BlockScorer(gate.task.replace(classes=classes, localize=NONE, other=other), "micro")
-    faint = [
-        Events.concatenate([*gate.for_array(case.array).scan(case.audio, THRESHOLDS[0])])
-        for case in cases
-    ]
+    task, runner = card_of(model).task, runner_of(gate)
+    classes = task.localized if gate is not model else task.classes
+    other = task.other if task.other in classes else None
+    scorer = BlockScorer(
+        runner.detector.task.replace(classes=classes, localize=NONE, other=other), "micro"
+    )
+    runner.detector.threshold = THRESHOLDS[0]
+    faint = [runner.predict(case.recorded, None, case.array, trust_array=True) for case in cases]
     references = [case.reference for case in cases]
     points = [
         _figures(scorer, references, [events[events.confidence > threshold] for events in faint])

@@ -2,12 +2,13 @@
 
 import os
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import wandb
+from lightning.pytorch.loggers import WandbLogger
 
 from seldzoo.core.errors import UserError
 from seldzoo.io.files import read_text, write_text
@@ -43,16 +44,15 @@ def _key(title: str) -> str:
 
 class Dashboard:
     def __init__(self, run: wandb.Run) -> None:
-        self.run, self._stages = run, set[str]()
+        self.run = run
 
-    def add_epoch(self, row: Mapping[str, Any]) -> None:
+    def logger(self, stage: str) -> WandbLogger:
         """Each stage's curves get a section, and their own epochs as the x axis."""
-        prefix = f"{row['stage']}/" if row["stage"] else ""
-        if prefix not in self._stages:
-            self._stages.add(prefix)
-            for section in ("train", "val"):
-                self.run.define_metric(f"{prefix}{section}/*", step_metric=f"{prefix}epoch")
-        self.run.log({prefix + key: value for key, value in row.items() if key != "stage"})
+        logger, prefix = WandbLogger(experiment=self.run, prefix=stage), f"{stage}/" * bool(stage)
+        logger.LOGGER_JOIN_CHAR = "/"
+        for section in ("train", "val"):
+            self.run.define_metric(f"{prefix}{section}/*", step_metric=f"{prefix}epoch")
+        return logger
 
     def add_summary(self, summary: Summary, model_file: Path | None) -> None:
         logged: dict[str, Any] = summary.scores.flat("test/")

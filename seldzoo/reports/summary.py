@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from seldzoo.batches import Recording
-from seldzoo.models import Model
+from seldzoo.models.running import card_of, threshold_of
 from seldzoo.reports import analysis, charts
 from seldzoo.reports.plots import plot_recording
 from seldzoo.reports.tables import Grid, confusions, score_grids
@@ -38,7 +38,7 @@ class Summary:
     @classmethod
     def of_run(
         cls,
-        model: Model,
+        model: Any,
         scores: Scores,
         history: Sequence[Mapping[str, Any]],
         test: Sequence[Recording],
@@ -49,11 +49,11 @@ class Summary:
             pictures["Learning curves"] = charts.learning_curves(history)
         what = "threshold" if gate is model else "gate threshold"
         curves = analysis.threshold_curves(model, cases)
-        pictures["Precision and recall"] = charts.threshold_chart(curves, gate.threshold, what)
-        if errors := analysis.errors_by_azimuth(model.task, cases):
+        pictures["Precision and recall"] = charts.threshold_chart(curves, threshold_of(gate), what)
+        if errors := analysis.errors_by_azimuth(card_of(model).task, cases):
             pictures["Error by direction"] = charts.azimuth_chart(errors)
         for number, case in enumerate(cases[:TIMELINES], 1):
-            reference, name = model.task.conform(case.reference), PurePath(case.name).name
+            reference, name = card_of(model).task.conform(case.reference), PurePath(case.name).name
             pictures[f"Example {number}"] = plot_recording(
                 case.audio, case.predicted, reference, name
             )

@@ -71,7 +71,9 @@ class Planner:
         self.settings, self.place, self.sample_rate, self.rng = settings, place, sample_rate, rng
         self.sounds = {k: clips for k, clips in sounds.items() if k not in settings.unlabelled}
         self.interferers = [c for k in settings.unlabelled for c in sounds.get(k, [])] or noise
-        self.speech = [name for name in self.sounds if canonical(name) == "speech"]
+        self.speech = [
+            name for name in self.sounds if canonical(name) == canonical(settings.talker)
+        ]
         self.others = [name for name in self.sounds if name not in self.speech]
         self.frames = round(settings.duration_s / FRAME_S)
         self.anywhere = Zone((-180, 180), settings.elevation_deg, settings.distance_m)

@@ -27,7 +27,8 @@ class SceneSettings:
             talkers in front. `auto` is handheld for the phone alone.
         duration_s: The length of a scene.
         max_sources: The most labelled sources at once.
-        speech_share: In surround scenes, the share of events from the class `speech`.
+        speech_share: In surround scenes, the share of events from the class `talker`.
+        talker: The class of people talking, who also hold a phone or face it.
         same_class_share: How often an event copies the class of one that it overlaps.
         crowded_share: The share of surround scenes in which everybody talks at once.
         moving_share: The share of events that move.
@@ -49,6 +50,7 @@ class SceneSettings:
     duration_s: Annotated[float, Field(ge=2, le=600)] = 30.0
     max_sources: Annotated[int, Field(ge=1, le=10)] = 3
     speech_share: Share = 0.25
+    talker: str = "speech"
     same_class_share: Share = 0.1
     crowded_share: Share = 0.0
     moving_share: Share = 0.2

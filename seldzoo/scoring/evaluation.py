@@ -9,7 +9,7 @@ import numpy as np
 
 from seldzoo.core.errors import UserError
 from seldzoo.events import Events
-from seldzoo.events.classes import canonical, known_class_numbers
+from seldzoo.events.classes import SOMETHING_ELSE, canonical, known_class_numbers
 from seldzoo.io.files import PathLike
 from seldzoo.io.splits import ARRAY_FILE, file_near
 from seldzoo.scoring.blocks import BlockScorer
@@ -90,6 +90,9 @@ def score(
     sides = read()
     truth, guess = map(Contents.of, sides)
     found = truth.labels | guess.labels
+    named = [] if classes is None or isinstance(classes, int) else list(classes)
+    if SOMETHING_ELSE in named:  # which takes the references' other classes
+        classes = named + sorted(truth.labels - {*named})
     if classes is None and listed and ((0 in files and files[0].classes) or not rules.classes):
         known = set(map(canonical, listed))
         others = {canonical(each): each for each in sorted(found) if not each.isdecimal()}
@@ -111,11 +114,11 @@ def score(
         add_durations(labelled[0], sides[0])
     scorer: Scorer
     if as_blocks:
-        task = implied_task(labels, truth, guess, sectors, None, block_s, continuous=False)
+        task = implied_task(labels, truth, guess, sectors, None, block_s, False, named)
         scorer = BlockScorer(task, average)
     else:
         if needs_task:
-            task = implied_task(labels, truth, guess, sectors, array, 0.1, continuous=True)
+            task = implied_task(labels, truth, guess, sectors, array, 0.1, True, named)
             sides, labels = [[*map(task.conform, tables)] for tables in sides], list(task.labels)
         scorer = EditionScorer(rules, labels, average, threshold)
     check_paired(*sides)

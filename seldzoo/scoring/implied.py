@@ -1,6 +1,6 @@
 """What label files imply about their classes and their task, when nobody says."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -74,10 +74,12 @@ def implied_task(
     array: "ArraySpec | None",
     frame_s: float,
     continuous: bool,
+    named: Collection[str] = (),
 ) -> "Task":
     """The task that the predictions answer.
 
-    Predictions that use `something_else` are taken to mean by it every class they do not name.
+    Predictions that use `something_else` are taken to mean by it every class that neither
+    they nor `named` name.
     """
     from seldzoo.task import CONTINUOUS, NONE, Task
 
@@ -90,8 +92,12 @@ def implied_task(
         raise UserError(f"The sectors {', '.join(sorted(words))} fit no scheme. Give --sectors.")
     other = SOMETHING_ELSE if SOMETHING_ELSE in predicted.labels else None
     if other:
-        # Speech that was never predicted is missed speech, not something else.
-        named = {"speech", *map(canonical, predicted.labels | {n for n, _ in reference.sectors})}
+        named = {*map(canonical, {*named, *predicted.labels, *(n for n, _ in reference.sectors)})}
+        if named == {other} and reference.directed - named:
+            raise UserError(
+                f"The predictions hold only {other}, so nothing says which classes it leaves out. "
+                f"Give all the model's classes, as in --classes NAME,{other}."
+            )
         classes = [name for name in classes if canonical(name) in named]
     coarse = {canonical(label) for label, _ in sectors}
     undirected = {canonical(name) for name in reference.labels - reference.directed} | {other}

@@ -1,23 +1,31 @@
 """Contracts of models and of the parts of a network."""
 
+import dataclasses
 import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from lightning import LightningModule
 
 from seldzoo.backbones import Backbone
-from seldzoo.batches import Batch
+from seldzoo.batches import DataSpec, Recipe, Recording
+from seldzoo.batches.recipe import evaluating
 from seldzoo.core import config, registry
 from seldzoo.core.errors import UserError
-from seldzoo.deploy.checkpoint import save_model
-from seldzoo.deploy.loading import load
+from seldzoo.data.chunks import Chunks, Plan
 from seldzoo.events import Events
 from seldzoo.features import Features, FeatureShape
 from seldzoo.heads import Detections, Head
+from seldzoo.io.audio import Samples
 from seldzoo.models import Model
+from seldzoo.models.base import phases
+from seldzoo.models.running import build_model, card_of
+from seldzoo.models.saving import load, save
 from seldzoo.task import Task
 from seldzoo.testing.contract import require, require_kind
+from seldzoo.training.assembly import preferred_task
 
 CLASSES = ["speech", "something_else"]
 SMALL_BACKBONE = {"name": "crnn", "channels": [4], "pools": [[5, 4]], "hidden": 8, "attention": 0}
@@ -29,11 +37,11 @@ def _host(task: Task, **parts: Any) -> Model:
     return registry.models.create("dcase-baseline", task=task, **options)  # type: ignore[no-any-return]
 
 
-def _check_outputs(model: Model, audio: torch.Tensor) -> None:
+def _check_outputs(model: Any, audio: torch.Tensor) -> None:
     found = model(audio)
     require(isinstance(found, Detections), "Return seldzoo.heads.Detections.")
-    frames = -(-audio.shape[2] // model.task.frame_samples)
-    wanted = (len(audio), frames, len(model.task.labels))
+    frames = -(-audio.shape[2] // card_of(model).task.frame_samples)
+    wanted = (len(audio), frames, len(card_of(model).task.labels))
     require(
         found.activity.ndim == 4 and found.activity.shape[:3] == wanted,
         f"For {audio.shape[2]} samples the activity has the shape {tuple(found.activity.shape)}. "
@@ -50,12 +58,18 @@ def _check_outputs(model: Model, audio: torch.Tensor) -> None:
     )
 
 
-def _check_gradients(model: Model, audio: torch.Tensor) -> None:
-    length_s = audio.shape[2] / model.task.sample_rate
-    events = Events(
-        [0, 0], [length_s] * 2, CLASSES[0], azimuth=[10, 170], distance=2, duration_s=length_s
+def _check_gradients(model: Any, audio: torch.Tensor) -> None:
+    task = card_of(model).task
+    events = Events([0, 0], [2, 2], task.classes[0], azimuth=[10, 170], distance=2)
+    recording = Recording(
+        "noise", Samples(audio[0].numpy(), task.sample_rate), events, task.array, "", True
     )
-    model.train().loss(Batch(audio, [model.task.conform(events)] * len(audio))).backward()
+    spec = DataSpec.of(model, task)
+    spec = dataclasses.replace(spec, recipe=Recipe(chunk_s=recording.audio.duration_s), cache=None)
+    batch = Chunks(spec, [recording]).batch(Plan(np.zeros((2, 2), int), np.zeros((0, 2), int)))
+    model.train()
+    loss = model.loss(batch) if isinstance(model, Model) else model.training_step(batch, 0)
+    (loss["loss"] if isinstance(loss, dict) else loss).backward()
     for name, parameter in model.named_parameters():
         require(
             not parameter.requires_grad
@@ -65,15 +79,16 @@ def _check_gradients(model: Model, audio: torch.Tensor) -> None:
         )
 
 
-def _check_behaviour(model: Model) -> None:
+@torch.random.fork_rng([])
+def _check_behaviour(model: Any) -> None:
     torch.manual_seed(0)
-    task = model.task
+    task = card_of(model).task
     audio = 0.1 * torch.randn(
         2, task.array.channels, max(2, round(2 / task.frame_s)) * task.frame_samples
     )
-    if model.phases():
+    if phases(model) and model.automatic_optimization:
         _check_gradients(model, audio)
-    with model.inference(), tempfile.TemporaryDirectory() as folder:
+    with evaluating(model), tempfile.TemporaryDirectory() as folder:
         for each in (audio, audio[:1, :, :-1237], 0 * audio):
             _check_outputs(model, each)
         first = model(audio).activity
@@ -82,7 +97,7 @@ def _check_behaviour(model: Model) -> None:
             "In evaluation mode the output is random, or depends on the rest of the batch. "
             "Check dropout, normalisation and the order of the axes.",
         )
-        save_model(model, Path(folder, "model"))
+        save(model, Path(folder, "model"))
         require(
             torch.allclose(load(Path(folder, "model"))(audio).activity, first, atol=1e-6),
             "The output changes when the model is saved and loaded. "
@@ -92,12 +107,12 @@ def _check_behaviour(model: Model) -> None:
 
 def check_model(spec: config.Tree) -> None:
     _, kind, options = config.split("models", spec, "model")
-    require_kind(kind, Model)
-    fields = {"array": "tetra"} | kind.preferred_task(options)
+    require(issubclass(kind, LightningModule), "Make it a lightning.LightningModule.")
+    fields: dict[str, Any] = {"array": "tetra"} | preferred_task(kind, options)
     localized = [*fields["localize"]] if isinstance(fields.get("localize"), dict) else CLASSES
     fields.pop("only_named", None)
     classes = [*dict.fromkeys(filter(None, [*localized, fields.get("other")]))]
-    _check_behaviour(registry.models.create(spec, task=Task(classes, **fields)))
+    _check_behaviour(build_model(spec, Task(classes, **fields)))
 
 
 def check_features(spec: config.Tree) -> None:
@@ -151,7 +166,7 @@ def check_head(spec: config.Tree) -> None:
 
 def check_checkpoint(spec: config.Tree) -> None:
     model = load(spec["name"])
-    with model.inference():
+    with evaluating(model):
         _check_outputs(
             model, 0.1 * torch.randn(1, model.task.array.channels, model.task.sample_rate)
         )

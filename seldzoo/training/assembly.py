@@ -4,18 +4,23 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
+from lightning import LightningModule
+
 from seldzoo.arrays.symmetry import conversion
-from seldzoo.core import config, registry
+from seldzoo.batches.recipe import recipe_of
+from seldzoo.core import config
 from seldzoo.core.errors import UserError, suggest
 from seldzoo.core.progress import log
 from seldzoo.data import Data
-from seldzoo.deploy.loading import load
-from seldzoo.deploy.transfer import transfer
 from seldzoo.events.classes import canonical
 from seldzoo.io.files import PathLike
-from seldzoo.models import Model
+from seldzoo.models import Model, Network
+from seldzoo.models.base import phases, stages
+from seldzoo.models.running import build_model, card_of
+from seldzoo.models.saving import load
 from seldzoo.scoring import EDITIONS
 from seldzoo.task import CONTINUOUS, Task
+from seldzoo.training.transfer import transfer
 
 TUNING_RATE = 0.0003  # at its own rate, a model forgets more than a few minutes teach it
 
@@ -57,6 +62,12 @@ def _classes_in_order(data: Data, saved: Task | None) -> list[str]:
     return data.classes
 
 
+def preferred_task(kind: Any, options: config.Tree) -> dict[str, Any]:
+    if issubclass(kind, Model):
+        return dict(kind.preferred_task(options))
+    return dict(getattr(kind, "task_defaults", {}))
+
+
 def make_task(
     model: config.Spec,
     data: Data,
@@ -66,7 +77,7 @@ def make_task(
     """The task that `model` should have on `data`."""
     _, kind, options = config.split("models", model, "model")
     given = task_flags(flags)
-    fields = data.task_fields() | kind.preferred_task(options)
+    fields = data.task_fields() | preferred_task(kind, options)
     fields |= (_from_checkpoint(saved, data) if saved else {}) | given
     only_named = fields.pop("only_named", False)
     merge = fields["merge"] = dict(fields.get("merge") or {})
@@ -81,8 +92,9 @@ def make_task(
         raise UserError("The labels name no class at all. Label some sounds.")
 
     def spelt(name: str) -> str:
-        kinds = [each for each in available if canonical(each).endswith("_speech")]
-        if name == "speech" and name not in spelling and kinds:
+        # A class that the data lacks stands for its kinds: speech for female_speech.
+        kinds = [each for each in available if canonical(each).endswith(f"_{canonical(name)}")]
+        if canonical(name) not in spelling and kinds:
             merge[name] = kinds
             available[:] = [name, *(each for each in available if each not in kinds)]
             spelling[name] = name
@@ -104,7 +116,8 @@ def make_task(
         classes = named if named and (other or only_named) else list(available)
     if other and other not in classes and set(available) - set(classes):
         classes = [*classes, other]
-    return Task(**fields | {"classes": classes, "other": other if other in classes else None})
+    fields |= {"classes": classes, "other": other if other in classes else None}
+    return Task(**fields)
 
 
 def _needs_distance(data: Data, task: Task) -> bool:
@@ -125,10 +138,10 @@ def _with_distance(model: config.Tree) -> config.Tree:
     return config.merge(model, {"head": {"distance": True}})
 
 
-def _to_tune(start: Model, spec: config.Spec | None) -> config.Tree:
+def _to_tune(start: Any, spec: config.Spec | None) -> config.Tree:
     """The saved options, with a low `tuning_rate` unless `spec` chooses the learning rate."""
-    if start.stages() or "recipe" not in start.spec:
-        return start.spec
+    if stages(start) or not isinstance(start, Model):
+        return card_of(start).spec
     recipe = config.as_tree(spec, "model").get("recipe")
     chosen = map(config.option_name, config.as_tree(recipe, "model.recipe"))
     rate = None if "learning_rate" in chosen else min(TUNING_RATE, start.recipe.learning_rate)
@@ -140,42 +153,48 @@ def make_model(
     data: Data,
     flags: Mapping[str, Any] | None = None,
     checkpoint: PathLike | None = None,
-) -> Model:
+) -> Any:
     """A model for the data, started from `checkpoint` and from any that its stages name."""
+    given = config.as_tree(spec, "model")
+    is_built = "name" in given and config.is_ready_made(given["name"])
     start = load(checkpoint) if checkpoint else None
     tree = config.merge(_to_tune(start, spec) if start else None, spec, "model")
     _, kind, _ = config.split("models", tree, "model")
+    if not issubclass(kind, LightningModule):
+        raise UserError(f"A model must be a LightningModule, and {kind.__name__} is not.")
     stage_starts = {}
     for key, option in config.options(kind).items():
         stage = config.as_tree(tree.get(key), f"model.{key}") if option.kind == "models" else {}
         if "checkpoint" in stage:
             saved = load(str(stage.pop("checkpoint")))
-            stage_starts[key] = saved.stages().get(key, saved)
-            tree[key] = config.merge(stage_starts[key].spec, stage, f"model.{key}")
-
-    task = make_task(tree, data, flags, start.task if start else None)
-    if "head" in config.options(kind) and _needs_distance(data, task):
+            stage_starts[key] = stages(saved).get(key, saved)
+            tree[key] = config.merge(card_of(stage_starts[key]).spec, stage, f"model.{key}")
+    task = getattr(given["name"], "task", None) if is_built else None
+    if not isinstance(task, Task):
+        task = make_task(tree, data, flags, card_of(start).task if start else None)
+    elif flags:
+        raise UserError("The model is built already, and has its task. Give no other.")
+    if issubclass(kind, Network) and not is_built and _needs_distance(data, task):
         tree = _with_distance(tree)
     for rate in {stage.task.sample_rate for stage in stage_starts.values()}:
         if "sample_rate" not in (flags or {}):
             task = task.replace(sample_rate=rate)
-    model: Model = registry.models.create(tree, task=task)
-
+    model = build_model(tree, task)
     pairs = [(start, model)] * bool(start)
-    pairs += [(saved, model.stages()[key]) for key, saved in stage_starts.items()]
-    for source, target in pairs:
-        assert source is not None
+    for source, target in pairs + [
+        (saved, stages(model)[key]) for key, saved in stage_starts.items()
+    ]:
         notes, is_whole = transfer(source, target)
-        model.trained_on |= source.trained_on
+        card_of(model).trained_on |= card_of(source).trained_on
         for note in notes:
             log.info("%s", note)
-        if notes and target.frozen:
+        if notes and not phases(target):
             raise UserError(f"A frozen model must fit its checkpoint whole. {' '.join(notes)}")
-        if is_whole and target is model and (gentle := model.recipe.tuning_rate):
+        if is_whole and target is model and (gentle := recipe_of(model).tuning_rate):
             log.info("No class or layer is new, so the learning rate is %g.", gentle)
             model.recipe = dataclasses.replace(model.recipe, learning_rate=gentle)
-    for key, stage_model in model.stages().items():
-        has_weights = any(True for _ in stage_model.parameters())
-        if stage_model.frozen and has_weights and not start and key not in stage_starts:
+    for key, stage_model in stages(model).items():
+        is_new = not (start or is_built or key in stage_starts)
+        if stage_model.frozen and is_new and any(True for _ in stage_model.parameters()):
             raise UserError(f"The {key} is frozen but untrained. Give --model.{key}.checkpoint.")
     return model

@@ -10,11 +10,15 @@ import torch
 from lightning import Callback, Trainer
 from rich.progress import Progress
 
+from seldzoo.batches.recipe import recipe_of
 from seldzoo.core.errors import UserError
 from seldzoo.core.progress import console, log, shows_bars
 from seldzoo.io.files import digest
+from seldzoo.models import Model
+from seldzoo.models.scoring import Scoring
 
 Row = dict[str, Any]
+STEPS_BETWEEN_CHECKS = 100  # reading the loss makes a GPU wait
 
 
 class Phase(Callback):
@@ -42,6 +46,8 @@ class Phase(Callback):
         self.best_weights: dict[str, torch.Tensor] = {}
         self.history: list[Row] = []
         self._validated: Row = {}
+        self._is_saving = False
+        self._loss: torch.Tensor | None = None
 
     def state_dict(self) -> dict[str, Any]:
         return {key: vars(self)[key] for key in ("best", "stale", "best_weights", "history")}
@@ -49,8 +55,12 @@ class Phase(Callback):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         vars(self).update(state_dict)
 
+    def on_save_checkpoint(self, trainer: Trainer, model: Any, checkpoint: dict[str, Any]) -> None:
+        if self._is_saving:  # they may hold any object, and a resume file is loaded without code
+            checkpoint.pop("hyper_parameters", None)
+
     def _stop_if_stale(self, trainer: Trainer, model: Any) -> None:
-        if model.recipe.patience and self.stale >= model.recipe.patience:
+        if self.stale >= (recipe_of(model).patience or math.inf):
             trainer.should_stop = True
 
     def on_fit_start(self, trainer: Trainer, model: Any) -> None:
@@ -61,16 +71,31 @@ class Phase(Callback):
         key = digest(self.seed, self.name, trainer.current_epoch, trainer.global_rank)
         torch.manual_seed(int(key[:15], 16))
         self._started, self._validated = time.perf_counter(), {}
+        self._losses = torch.zeros(2, device=model.device)  # their sum and their count
 
     def on_before_backward(self, trainer: Trainer, model: Any, loss: torch.Tensor) -> None:
-        if not torch.isfinite(loss):
+        self._loss = loss.detach()  # for a model that optimises by hand and returns none
+
+    def _mean_loss(self, trainer: Trainer) -> float:
+        """Over all processes, so that they all stop together."""
+        total, count = trainer.strategy.reduce(self._losses.clone(), reduce_op="sum").tolist()
+        if not math.isfinite(total):
             kept = "The best model so far is kept. " if self.best_weights else ""
             raise UserError(
-                f"The loss became {loss.item()} in epoch {trainer.current_epoch + 1}. {kept}"
+                f"The loss became {total} in epoch {trainer.current_epoch + 1}. {kept}"
                 "Lower the recipe's learning_rate, or set --trainer.precision 32-true."
             )
+        return total / count if count else math.nan  # type: ignore[no-any-return]
 
-    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+    def on_train_batch_end(
+        self, trainer: Trainer, model: Any, outputs: Any, batch: Any, index: int
+    ) -> None:
+        loss = outputs.get("loss", self._loss) if isinstance(outputs, dict) else self._loss
+        if loss is not None:
+            self._losses[0] += loss.detach().float().mean() * trainer.accumulate_grad_batches
+            self._losses[1] += 1
+        if trainer.is_last_batch or trainer.should_stop or (index + 1) % STEPS_BETWEEN_CHECKS == 0:
+            self._mean_loss(trainer)
         last_epoch = trainer.current_epoch + 1 == trainer.max_epochs
         if trainer.should_stop or last_epoch or trainer.global_step == trainer.max_steps:
             trainer.check_val_every_n_epoch = 1
@@ -78,10 +103,12 @@ class Phase(Callback):
         self._trained = time.perf_counter()
 
     def on_validation_end(self, trainer: Trainer, model: Any) -> None:
-        if trainer.sanity_checking:
+        scoring = Scoring.among(trainer)
+        if not (scoring and scoring.scores):
             return
-        self._validated = model.scores.flat("val/")
-        figure = -math.inf if math.isnan(figure := model.monitored()) else figure
+        self._mean_loss(trainer)
+        self._validated, figure = scoring.scores.flat("val/"), scoring.monitored(model)
+        scoring.scores, figure = None, -math.inf if math.isnan(figure) else figure
         self.stale = 0 if figure > self.best else self.stale + 1
         if figure >= self.best:
             self.best = figure
@@ -92,15 +119,24 @@ class Phase(Callback):
         self._stop_if_stale(trainer, model)
 
     def on_train_epoch_end(self, trainer: Trainer, model: Any) -> None:
+        self.on_validation_end(trainer, model)  # for a model without a validation loop
         row = {
             "stage": self.name,
             "epoch": trainer.current_epoch + 1,
             "step": trainer.global_step,
             "train/seconds": round(self._trained - self._started, 3),
-            "train/loss": float(trainer.callback_metrics["train/loss"]),
+            "train/loss": self._mean_loss(trainer),
         }
         self.history.append(row | self._validated)
+        model.log_dict(
+            {
+                key: row[key]
+                for key in ("train/seconds", "train/loss")[: 2 - isinstance(model, Model)]
+            }
+        )
+        self._is_saving = True
         trainer.save_checkpoint(self.state_path, weights_only=False)
+        self._is_saving = False
         if trainer.is_global_zero:
             self.on_epoch(self.history)
             shown = [key for key in ("val/f_score", "val/doa_error") if key in self._validated]

@@ -6,13 +6,17 @@ from seldzoo.arrays.checks import check_recording
 from seldzoo.core.errors import UserError, concerning
 from seldzoo.core.progress import log
 from seldzoo.data import Data
-from seldzoo.deploy.checkpoint import Checkpoint
+from seldzoo.io.checkpoints import Checkpoint
 from seldzoo.task import Task
 
 
 def check_same_classes(best_so_far: Path, task: Task) -> None:
     """A resumed run's output rows must keep their meaning, although the labels may be edited."""
-    before = Checkpoint.read(best_so_far).task["classes"] if best_so_far.exists() else task.classes
+    before = (
+        Checkpoint.read(best_so_far).description.task["classes"]
+        if best_so_far.exists()
+        else task.classes
+    )
     if tuple(before) != task.classes:
         raise UserError(
             f"{best_so_far.parent}: that run learns {', '.join(before)}, and the data now gives "
@@ -22,19 +26,20 @@ def check_same_classes(best_so_far: Path, task: Task) -> None:
 
 def check_data(task: Task, data: Data, trains: bool) -> None:
     for split in ("val", "train", "test") if trains else ("test",):
+        is_whole = split == "train" and not data.has_fresh_scenes
         heard, is_located = set(), False
-        for recording in data.recordings(split, 0 if split == "train" else None):
+        for recording in data.recordings(split):
             check_recording(recording.audio, recording.array, recording.is_trusted)
             with concerning(recording.name):
                 events = task.conform(recording.events)
             heard |= set(events.label.tolist())
             is_located |= events.has("azimuth") or events.has("sector")
-        if split == "train" and task.localized and not is_located:
+        if is_whole and task.localized and not is_located:
             raise UserError(
                 f"No training label of {', '.join(task.localized[:5])} has a direction. Add a "
                 "column azimuth or sector, or set --task.localize none to learn only what sounds."
             )
-        if split == "train" and (unheard := [name for name in task.classes if name not in heard]):
+        if is_whole and (unheard := [name for name in task.classes if name not in heard]):
             log.warning("Not learnt, since no training recording has it: %s.", ", ".join(unheard))
     unscored_labels(task, data)
 

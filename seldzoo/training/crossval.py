@@ -9,6 +9,7 @@ from seldzoo.core.errors import UserError
 from seldzoo.core.progress import log
 from seldzoo.io.files import PathLike
 from seldzoo.io.splits import FOLDS
+from seldzoo.models.running import card_of
 from seldzoo.scoring import Scores
 from seldzoo.training.folder import claimed, write_config, write_metrics
 from seldzoo.training.outlets import Outlets
@@ -22,11 +23,12 @@ def crossval(
     """Each fold is a run folder of its own inside the one returned."""
     if settings.data.get("fold") is not None:
         raise UserError("crossval runs every fold. Leave out --data.fold, or use fit.")
-    spec = assemble(settings)[0].spec
+    model, data = assemble(settings)
+    spec = card_of(model).spec
     with claimed(out, f"{spec['name']}-crossval", resume) as folder:
         if any(folder.glob("*.safetensors")):
             raise UserError(f"{folder}: it holds a single run. Resume it with `seldzoo fit`.")
-        written = settings.written_out(spec)
+        written = settings.written_out(spec, data.spec)
         check_same_run(folder, written)
         write_config(folder, written)
         evaluations, outlets = [], outlets.grouped(folder)

@@ -5,15 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from lightning import LightningModule
 
 from seldzoo.arrays.symmetry import blind_spots
+from seldzoo.batches import DataSpec
 from seldzoo.core.progress import log
 from seldzoo.data import Data
-from seldzoo.models import Model
+from seldzoo.models.base import stages
+from seldzoo.models.running import card_of, runner_of
+from seldzoo.models.scoring import Scoring
 from seldzoo.scoring import Scores
 from seldzoo.scoring.scorers import Scorer
 from seldzoo.training.checks import unscored_labels
-from seldzoo.training.trainer import make_trainer, plain_signals, quiet_libraries
+from seldzoo.training.trainer import make_trainer, plain_signals
 
 PLACEMENT = ("accelerator", "devices", "num_nodes", "strategy", "limit_test_batches")
 
@@ -41,21 +45,36 @@ class Evaluation:
         return scores
 
 
-def evaluate(model: Model, data: Data, trainer: Mapping[str, Any] | None = None) -> Evaluation:
-    data.keep_from_test(model.trained_on)
-    if unknown := unscored_labels(model.task, data):
+class _Tested(LightningModule):
+    """Takes any module through `Trainer.test`, which places it and shares out the recordings."""
+
+    def __init__(self, module: Any) -> None:
+        super().__init__()
+        self.module = module
+
+    def data_spec(self) -> DataSpec:
+        return DataSpec(card_of(self.module).task, validates=False)
+
+    def test_step(self, *_: Any) -> None:
+        pass
+
+
+def evaluate(model: Any, data: Data, trainer: Mapping[str, Any] | None = None) -> Evaluation:
+    card = card_of(model)
+    data.keep_from_test(card.trained_on)
+    if unknown := unscored_labels(card.task, data):
         log.info("Not scored, since the model has no such class: %s.", ", ".join(unknown))
-    given = {
-        name: s for name, s in model.stages().items() if s.only_active and not s.task.is_continuous
-    }
+    given = {n: s for n, s in stages(model).items() if s.only_active and not s.task.is_continuous}
     placement = {key: value for key, value in (trainer or {}).items() if key in PLACEMENT}
     result = Evaluation({}, {})
-    with quiet_libraries(), plain_signals():
-        for name, tested in {"": model, **given}.items():
-            make_trainer(placement | {"precision": "32-true"}).test(tested, data, verbose=False)
-            result.scorers[name], result.counts[name] = tested.scorer, tested.counts
-    result.intervals = model.scores.get("intervals")
-    if model.task.is_continuous:
+    for name, tested in {**given, "": model}.items():
+        scoring = Scoring(tested)
+        with plain_signals():
+            tester = make_trainer(placement | {"precision": "32-true"}, [scoring])
+            tester.test(_Tested(tested), data, verbose=False)
+        result.scorers[name], result.counts[name] = scoring.scorer, scoring.counts
+        result.intervals = scoring.scores.get("intervals") if scoring.scores else None
+    if card.task.is_continuous:
         arrays = {each.array for each in data.recordings("test")}
-        result.folded = blind_spots(arrays if model.fits_any_array else [model.task.array])
+        result.folded = blind_spots(runner_of(model).task_on(each).array for each in arrays)
     return result

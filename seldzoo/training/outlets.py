@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seldzoo.batches import Recording
-from seldzoo.deploy.checkpoint import MODEL_FILE
+from seldzoo.io.checkpoints import MODEL_FILE
 from seldzoo.io.files import read_text
-from seldzoo.models import Model
 from seldzoo.scoring import Scores
 from seldzoo.training.callbacks import Row
 from seldzoo.training.folder import CONFIG_FILE, REPORT_FILE, is_first_process
@@ -26,18 +25,17 @@ class Publisher:
     report: bool
     dashboard: "Dashboard | None" = None
 
-    def epoch(self, row: Row) -> None:
-        if self.dashboard:
-            self.dashboard.add_epoch(row)
+    def loggers(self, stage: str) -> list[Any]:
+        return [self.dashboard.logger(stage)] if self.dashboard else []
 
     def run(
-        self, model: Model, scores: Scores, history: list[Row], test: Sequence[Recording]
+        self, model: Any, scores: Scores, history: list[Row], test: Sequence[Recording]
     ) -> None:
         if self.report or self.dashboard:
             from seldzoo.reports.summary import Summary
 
             summary = Summary.of_run(model, scores, history, test)
-            self._publish(model.spec["name"], summary, self.folder / MODEL_FILE)
+            self._publish(self.folder.name, summary, self.folder / MODEL_FILE)
 
     def pooled(self, name: str, scores: Scores) -> None:
         if self.report or self.dashboard:

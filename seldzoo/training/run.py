@@ -7,14 +7,18 @@ from typing import Any
 import torch
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
+from seldzoo.batches import DataSpec
+from seldzoo.batches.recipe import recipe_of
 from seldzoo.core import config, registry
 from seldzoo.core.errors import UserError
 from seldzoo.core.progress import log
 from seldzoo.data import Data
-from seldzoo.deploy.checkpoint import MODEL_FILE, save_model
+from seldzoo.io.checkpoints import MODEL_FILE
 from seldzoo.io.files import PathLike
-from seldzoo.memory import keep_freed_memory
-from seldzoo.models import Model
+from seldzoo.models.base import phases, stages
+from seldzoo.models.running import card_of
+from seldzoo.models.saving import save
+from seldzoo.models.scoring import Scoring, metric_for
 from seldzoo.scoring import Scores
 from seldzoo.training.assembly import make_model
 from seldzoo.training.callbacks import EpochBar, Phase, Row
@@ -30,7 +34,7 @@ from seldzoo.training.folder import (
 )
 from seldzoo.training.outlets import Outlets, Publisher
 from seldzoo.training.settings import Settings, check_same_run, settings_for
-from seldzoo.training.trainer import make_trainer, plain_signals, quiet_libraries
+from seldzoo.training.trainer import make_trainer, plain_signals
 
 
 @dataclass
@@ -38,7 +42,7 @@ class Run:
     """A finished run: its folder, its best model, and how that scores on the test split."""
 
     folder: Path
-    model: Model
+    model: Any
     evaluation: Evaluation
     history: list[Row]
 
@@ -61,8 +65,9 @@ def fit(
     """What `seldzoo fit` does.
 
     Args:
-        model: A name, or a tree such as `{"name": "flat", "recipe": {"epochs": 5}}`.
-        data: The same; `scenes` by default.
+        model: A name, a tree such as `{"name": "flat", "recipe": {"epochs": 5}}`, or a
+            LightningModule or its class.
+        data: A name, a tree or a `Data`; `scenes` by default.
         out: The run folder. By default a new one under `runs/`.
         resume: Go on with the run in `out`.
         wandb: Also log to this Weights & Biases project.
@@ -70,16 +75,24 @@ def fit(
         trust_array: Take every recording as the array's, even if it does not sound like it.
         **options: `task` and `trainer` (trees), `checkpoint` and `seed`.
     """
-    data = config.merge(data, {"trust_array": True}) if trust_array else data
+    if trust_array and isinstance(data, Data):
+        data.trust_array = True
+    elif trust_array:
+        data = config.merge(data, {"trust_array": True})
     given = {"model": model, "data": data, **options}
     settings = settings_for(given, out, resume)
-    return run_settings(settings, out, resume, Outlets(wandb, report))
+    with torch.random.fork_rng(range(torch.cuda.device_count() * torch.cuda.is_initialized())):
+        return run_settings(settings, out, resume, Outlets(wandb, report))
 
 
-def assemble(settings: Settings) -> tuple[Model, Data]:
+def assemble(settings: Settings) -> tuple[Any, Data]:
     if "name" in settings.model:
         config.split("models", settings.model, "model")  # a slip in the name should fail at once
     data: Data = registry.data.create(settings.data)
+    if not isinstance(data, Data):
+        raise UserError(
+            "The data must be a seldzoo.data.Data, which has whole recordings to score."
+        )
     data.seed = settings.seed
     torch.manual_seed(settings.seed)
     return make_model(settings.model, data, settings.task, settings.checkpoint), data
@@ -87,33 +100,31 @@ def assemble(settings: Settings) -> tuple[Model, Data]:
 
 def run_settings(settings: Settings, out: PathLike | None, resume: bool, outlets: Outlets) -> Run:
     model, data = assemble(settings)
-    model.metric(data.metric_for(model.task))
-    for stage in model.phases().values():
-        stage.demand()  # what cannot be trained is refused before anything is rendered
-    usual = config.complete("models", model.spec["name"])["recipe"] if model.stages() else None
-    if usual not in (None, model.spec["recipe"]):
-        flags = " or ".join(f"--model.{name}.recipe.KEY" for name in model.stages())
+    card, title = card_of(model), card_of(model).spec["name"].strip("<>")
+    metric_for(model, data)
+    for stage in phases(model).values():  # what cannot be trained is refused before any rendering
+        DataSpec.of(stage, card_of(stage).task)
+    if stages(model) and model.recipe != config.resolve(type(model), {}, "model")["recipe"]:
+        flags = " or ".join(f"--model.{name}.recipe.KEY" for name in stages(model))
         raise UserError(f"Each stage trains by its own recipe. Set {flags} instead.")
-    with quiet_libraries():
-        make_trainer(settings.trainer)
-    with claimed(out, model.spec["name"], resume) as folder:
+    make_trainer(settings.trainer)
+    with claimed(out, title, resume) as folder:
         if (folder / "fold0").exists():
             raise UserError(f"{folder}: it holds folds. Resume it with `seldzoo crossval`.")
-        written = settings.written_out(model.spec)
+        written = settings.written_out(card.spec, data.spec)
         check_same_run(folder, written)
-        data.keep_from_test(model.trained_on)
-        if model.phases():
-            model.trained_on |= data.fingerprints("train")
-        for stage in model.stages().values():
-            stage.trained_on = model.trained_on
+        data.keep_from_test(card.trained_on)
+        card.trained_on |= data.fingerprints("train") if phases(model) else set()
+        for stage in stages(model).values():
+            card_of(stage).trained_on = card.trained_on
         if is_first_process():
-            check_same_classes(folder / MODEL_FILE, model.task)
-            check_data(model.task, data, trains=bool(model.phases()))
+            check_same_classes(folder / MODEL_FILE, card.task)
+            check_data(card.task, data, trains=bool(phases(model)))
         write_config(folder, written)
         with outlets.opened(folder, written) as publisher:
             history = _train(model, data, settings, folder, publisher)
             if is_first_process():
-                save_model(model, folder / MODEL_FILE)
+                save(model, folder / MODEL_FILE)
             run = Run(folder, model.eval(), evaluate(model, data, settings.trainer), history)
             write_metrics(folder, {"edition": run.scores["edition"], **run.scores.flat("test/")})
             publisher.run(model, run.scores, history, data.recordings("test"))
@@ -121,35 +132,38 @@ def run_settings(settings: Settings, out: PathLike | None, resume: bool, outlets
 
 
 def _train(
-    model: Model, data: Data, settings: Settings, folder: Path, publisher: Publisher
+    model: Any, data: Data, settings: Settings, folder: Path, publisher: Publisher
 ) -> list[Row]:
-    keep_freed_memory()
-    phases, history = model.phases(), list[Row]()
-    for name, stage in phases.items():
+    trained, history = phases(model), list[Row]()
+    for name, stage in trained.items():
 
-        def save_best(name: str = name, stage: Model = stage) -> None:
+        def save_best(name: str = name, stage: Any = stage) -> None:
             if name:
-                save_model(stage, folder / f"{name}.safetensors")
-            if name == list(phases)[-1]:
-                save_model(model, folder / MODEL_FILE)
+                save(stage, folder / f"{name}.safetensors")
+            if name == list(trained)[-1]:
+                save(model, folder / MODEL_FILE)
 
         def record(rows: list[Row]) -> None:
             write_history(folder, history + rows)
-            publisher.epoch(rows[-1])
 
         state = folder / STATE_FOLDER / f"{name or 'model'}.ckpt"
         phase = Phase(name, settings.seed, state, save_best, record)
         options = dict(settings.trainer)
         if options.get("max_time"):
-            options["max_time"] /= len(phases)
+            options["max_time"] /= len(trained)
         defaults = {
-            "max_epochs": -1 if (options.get("max_steps") or 0) > 0 else stage.recipe.epochs,
-            "check_val_every_n_epoch": stage.recipe.validate_every,
+            "max_epochs": -1 if (options.get("max_steps") or 0) > 0 else recipe_of(stage).epochs,
+            "check_val_every_n_epoch": recipe_of(stage).validate_every,
         }
         size = sum(parameter.numel() for parameter in stage.parameters())
-        log.info("Training %s: %s parameters", name or model.spec["name"], f"{size:,}")
-        with quiet_libraries(), plain_signals():
-            trainer = make_trainer(defaults | options, [EpochBar(name), phase])
+        log.info(
+            "Training %s: %s parameters",
+            name or card_of(model).spec["name"].strip("<>"),
+            f"{size:,}",
+        )
+        with plain_signals():
+            callbacks = [EpochBar(name), Scoring(), phase]
+            trainer = make_trainer(defaults | options, callbacks, folder, publisher.loggers(name))
             try:
                 trainer.fit(stage.train(), data, ckpt_path=state if state.exists() else None)
             except MisconfigurationException as error:

@@ -48,18 +48,17 @@ class Settings:
             config.convert(NonNegativeInt, values.get("seed", 0), "seed"),
         )
 
-    def written_out(self, model: config.Tree) -> dict[str, Any]:
-        """Plain values that repeat the run from any folder, given its model's complete spec."""
+    def written_out(self, model: config.Tree, data: config.Tree) -> dict[str, Any]:
+        """Plain values that repeat the run from any folder, given the complete specs."""
         model = dict(model)
         for key, stage in self.model.items():
             if isinstance(stage, Mapping) and "checkpoint" in stage:
                 model[key] = {"checkpoint": str(stage["checkpoint"]), **model[key]}
-        trainer = {k: v for k, v in self.trainer.items() if k not in ("callbacks", "logger")}
-        values = vars(self) | {
-            "model": model,
-            "data": config.complete("data", self.data),
-            "trainer": trainer,
-        }
+        trainer = dict(self.trainer)
+        for key in ("callbacks", "logger"):  # objects cannot be written down
+            if isinstance(trainer.get(key), list):
+                trainer[key] = [each for each in trainer[key] if isinstance(each, str | dict)]
+        values = vars(self) | {"model": model, "data": data, "trainer": trainer}
         return _absolute(
             to_jsonable_python(values, fallback=lambda each: getattr(each, "spec", None))
         )  # type: ignore[no-any-return]
@@ -115,7 +114,9 @@ def check_same_run(folder: Path, written: dict[str, Any]) -> None:
     if (folder / CONFIG_FILE).exists():
         saved = read_yaml(folder / CONFIG_FILE)
         for key in written.keys() - {"trainer"}:
-            before = _with_defaults(key, saved.get(key)) if key in PARTS else saved.get(key)
+            before = saved.get(key)
+            if key in PARTS and written[key] != before:
+                before = _with_defaults(key, before)
             if written[key] != before:
                 raise UserError(
                     f"{folder}: the run there has other {key} options. "

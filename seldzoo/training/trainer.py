@@ -2,18 +2,21 @@
 
 import inspect
 import io
-import logging
 import os
+import pkgutil
+import re
 import signal
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
+import lightning.pytorch as pl
 import torch
 from lightning import Callback, Trainer
-from lightning.pytorch.callbacks import Timer
+from lightning.pytorch.callbacks import Checkpoint, ProgressBar, Timer
+from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import SLURMEnvironment, TorchElasticEnvironment
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.utilities.exceptions import MisconfigurationException, SIGTERMException
@@ -36,6 +39,10 @@ def trainer_options(given: Mapping[str, Any] | None) -> dict[str, Any]:
             raise UserError(f"There is no option --trainer.{key}. {suggest(key, known)}")
         if key == "max_time":
             value = _seconds(value)
+        elif key in ("callbacks", "logger"):
+            value = next(value.readings()) if isinstance(value, config.Flag) else value
+            is_one = not isinstance(value, list | tuple)
+            value = value if isinstance(value, bool | None) else [value] if is_one else [*value]
         elif key in NUMBERS:
             value = config.convert(int | None, value, f"trainer.{key}")
         elif isinstance(value, config.Flag):
@@ -59,6 +66,25 @@ def _seconds(value: Any) -> float | None:
         raise UserError(
             f"--trainer.max_time cannot be {value!r}. Give seconds, or HH:MM:SS."
         ) from None
+
+
+def _built(spec: Any, package: Any, base: type, **defaults: Any) -> Any:
+    """A callback or a logger, from one of Lightning's names or from an import path."""
+    if isinstance(spec, base):
+        return spec
+    tree = config.as_tree(spec, "trainer.callbacks")
+    name = str(tree.pop("name", None) or tree.pop("class_path", None))
+    tree |= tree.pop("init_args", {})
+    known = {each.lower().removesuffix("logger"): each for each in package.__all__}
+    try:
+        short = known.get(re.sub(r"[-_]|logger$", "", name.lower()))
+        kind = getattr(package, short) if short else pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError):
+        kind = None
+    if not (isinstance(kind, type) and issubclass(kind, base)):
+        raise UserError(f"There is no {base.__name__} {name!r}. {suggest(name, package.__all__)}")
+    taken = inspect.signature(kind).parameters
+    return kind(**{key: defaults[key] for key in defaults.keys() & taken} | tree)
 
 
 def fast_precision(accelerator: str = "auto") -> str:
@@ -89,16 +115,23 @@ class SafeCheckpointIO(TorchCheckpointIO):
 
 
 class StepLimit(Callback):
-    """`max_steps`, set late: a `Trainer` that knows of it resumes into an epoch that is over."""
+    """Hides `max_steps` while a run resumes, or it would go on in an epoch that is over."""
 
-    def __init__(self, steps: int | None) -> None:
-        self.steps = -1 if steps is None else steps
+    def on_fit_start(self, trainer: Trainer, model: Any) -> None:
+        self.steps, trainer.fit_loop.epoch_loop.max_steps = trainer.max_steps, -1
 
     def on_train_start(self, trainer: Trainer, model: Any) -> None:
         trainer.fit_loop.epoch_loop.max_steps = self.steps
 
 
-def make_trainer(options: Mapping[str, Any], callbacks: Sequence[Callback] = ()) -> Trainer:
+def make_trainer(
+    options: Mapping[str, Any],
+    callbacks: Sequence[Callback] = (),
+    folder: Path | None = None,
+    loggers: Sequence[Logger] = (),
+) -> Trainer:
+    """The user's callbacks and loggers write into `folder`, unless they are told otherwise."""
+    root = folder or cache.folder() / "lightning"
     # Apple's GPUs lack operations that the features need.
     accelerator = options.get("accelerator", "auto" if torch.cuda.is_available() else "cpu")
     seconds = options.get("max_time")
@@ -107,31 +140,28 @@ def make_trainer(options: Mapping[str, Any], callbacks: Sequence[Callback] = ())
         "accelerator": accelerator,
         **_launched(),
         "precision": fast_precision(accelerator),
-        "logger": False,
         "enable_model_summary": False,
         "num_sanity_val_steps": 0,
         **options,
-        "enable_progress_bar": False,
         "max_time": None,
-        "max_steps": -1,
-        "callbacks": [
-            *timer,
-            StepLimit(options.get("max_steps")),
-            *callbacks,
-            *(options.get("callbacks") or ()),
-        ],
+        "max_steps": options.get("max_steps") or -1,
     }
     # Requeueing would leave a checkpoint that every later Trainer in that folder loads.
     is_srun = SLURMEnvironment.detect() and not TorchElasticEnvironment.detect()
     slurm = [SLURMEnvironment(auto_requeue=False)] if is_srun else []
     try:
+        own = [_built(each, pl.callbacks, Callback) for each in options.get("callbacks") or ()]
+        named = ["csv"] if options.get("logger") is True else options.get("logger") or ()
+        loggers = [*loggers, *(_built(each, pl.loggers, Logger, save_dir=root) for each in named)]
+        settings["callbacks"], settings["logger"] = [*timer, StepLimit(), *callbacks, *own], loggers
+        settings["enable_progress_bar"] = any(isinstance(each, ProgressBar) for each in own)
         trainer = Trainer(
             **settings,
-            enable_checkpointing=False,
-            default_root_dir=cache.folder() / "lightning",
+            enable_checkpointing=any(isinstance(each, Checkpoint) for each in own),
+            default_root_dir=root,
             plugins=[SafeCheckpointIO(), *slurm],
         )
-    except (MisconfigurationException, AttributeError, TypeError, ValueError) as error:
+    except (MisconfigurationException, AttributeError, ImportError, TypeError, ValueError) as error:
         raise UserError(f"Lightning refuses these --trainer options: {error}") from None
     if getattr(trainer.strategy, "_start_method", "popen") != "popen":
         raise UserError(
@@ -166,19 +196,3 @@ def plain_signals() -> Iterator[None]:
             raise
         signal.signal(signal.SIGINT, on_ctrl_c)  # which Lightning leaves ignored
         raise stop.__context__ from None
-
-
-@contextmanager
-def quiet_libraries() -> Iterator[None]:
-    """Hold back Lightning's tips and warnings, which are about choices made here."""
-    loggers = [logging.getLogger(f"lightning.{name}") for name in ("pytorch", "fabric")]
-    levels = [logger.level for logger in loggers]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="lightning|torch")
-        try:
-            for logger in loggers:
-                logger.setLevel(logging.ERROR)
-            yield
-        finally:
-            for logger, level in zip(loggers, levels, strict=True):
-                logger.setLevel(level)

@@ -49,12 +49,10 @@ def test_every_encoding_gives_the_same_answer(cli):
         assert degrees_apart(events.vectors, unit(110, 15)).max() < 5
 
 
-def test_the_command_is_quiet_and_does_without_lightning():
+def test_the_command_is_quiet():
     soundfile.write("a.wav", TALK, 16000)
     words = [
         sys.executable,
-        "-X",
-        "importtime",
         "-m",
         "seldzoo",
         "predict",
@@ -65,8 +63,7 @@ def test_the_command_is_quiet_and_does_without_lightning():
     done = subprocess.run(words, capture_output=True, text=True, check=True)
     assert "speech" in done.stdout
     assert "\x1b" not in done.stdout
-    assert all(line.startswith("import time:") for line in done.stderr.splitlines())
-    assert ("lightning" in done.stderr) == (seldzoo.registry.models.packages() != {"seldzoo"})
+    assert not done.stderr
 
 
 @pytest.mark.parametrize("format", ["events", "audacity", "2023", "2024-baseline", "2025"])

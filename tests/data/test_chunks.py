@@ -7,21 +7,18 @@ from physics import ambix, degrees_apart, delay_direction, intensity_direction, 
 
 from seldzoo import Events, Task, load_array, registry
 from seldzoo.batches import Recording
-from seldzoo.data.chunks import Chunks, ChunkSampler
+from seldzoo.batches.recipe import DataSpec, Recipe
+from seldzoo.data.loaders import Share, Stored
 from seldzoo.io.audio import Samples
-from seldzoo.recipe import Demand, Recipe
 
 TETRAHEDRON = {
     "microphones": (0.04 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])).tolist()
 }
 
 
-def batches(demand, recordings, epoch=0, rank=0, ranks=1):
-    chunks = Chunks(demand)
-    return [
-        chunks[plan]
-        for plan in ChunkSampler(chunks, lambda _: recordings, lambda: epoch, 0, rank, ranks)
-    ]
+def batches(spec, recordings, epoch=0, rank=0, ranks=1):
+    stored = Stored(spec, recordings, Share(0, rank, ranks), trains=True)
+    return [stored[job][0] for job in stored.jobs(epoch)]
 
 
 def recording(array, audio, events, name="a"):
@@ -38,9 +35,9 @@ def test_swapped_audio_comes_from_its_swapped_label(array, localize):
         else plane_wave(noise(10), 24000, positions, 25, 15)
     )
     source = recording(array, audio, Events([0], [10], ["a"], azimuth=25, elevation=15))
-    (batch,) = batches(Demand(task, Recipe(chunk_s=0.1, batch_size=100, swap=True)), [source])
+    (batch,) = batches(DataSpec(task, Recipe(chunk_s=0.1, batch_size=100, swap=True)), [source])
     seen = set()
-    for chunk, events in zip(batch.inputs.numpy(), batch.events, strict=True):
+    for chunk, events in zip(batch.audio.numpy(), batch.targets.to_events(task), strict=True):
         heard = (
             intensity_direction(chunk)
             if positions is None
@@ -62,8 +59,11 @@ def test_stage_two_gets_true_speech_with_every_combination_equally_often():
         "foa", ambix(noise(30), 0, 0), Events(starts, starts + 1, "speech", sector=sectors)
     )
     task = Task(["speech"], "foa", frame_s=1, localize="front-back")
-    demand = Demand(task, Recipe(chunk_s=1, batch_size=999, balance=True), only_active=True)
-    counts = Counter(tuple(sorted(events.sector)) for events in batches(demand, [source])[0].events)
+    spec = DataSpec(task, Recipe(chunk_s=1, batch_size=999, balance=True), only_active=True)
+    counts = Counter(
+        tuple(sorted(events.sector))
+        for events in batches(spec, [source])[0].targets.to_events(task)
+    )
     assert counts == {("back",): 12, ("front",): 12, ("back", "front"): 12}
 
 
@@ -72,10 +72,12 @@ def test_chunks_line_up_with_their_labels_and_processes_share_them_out():
     audio[:, 24000 * 3 : 24000 * 5] = 1
     audio += np.arange(audio.shape[1]) // 2400 / 1000
     sources = [recording("stereo", audio, Events([3], [5], ["a"], azimuth=0))]
-    demand, starts = Demand(Task(["a"], "stereo"), Recipe(chunk_s=1, batch_size=4)), []
+    spec, starts = DataSpec(Task(["a"], "stereo"), Recipe(chunk_s=1, batch_size=4)), []
     for rank in (0, 1):
-        (batch,) = batches(demand, sources, rank=rank, ranks=2)
-        for chunk, events in zip(batch.inputs[:, 0, ::2400], batch.events, strict=True):
+        (batch,) = batches(spec, sources, rank=rank, ranks=2)
+        for chunk, events in zip(
+            batch.audio[:, 0, ::2400], batch.targets.to_events(spec.task), strict=True
+        ):
             assert events.frames(0.1)[1].tolist() == (chunk >= 1).nonzero().flatten().tolist()
             starts.append(chunk[0].item())
     assert len(set(starts)) == 8
@@ -85,12 +87,38 @@ def test_cached_features_are_the_models_own_and_follow_the_audio():
     model = registry.models.create("dcase-baseline", task=Task(["a"], "foa"), recipe={"chunk_s": 3})
     for seed in (0, 1):
         audio = ambix(noise(2, seed=seed), 40, 0)
-        (batch,) = batches(model.demand(), [recording("foa", audio, Events())])
-        assert batch.encoded
+        (batch,) = batches(model.data_spec(), [recording("foa", audio, Events())])
+        assert batch.audio is None
         expected = model.features.extract(
             torch.from_numpy(np.pad(audio, [(0, 0), (0, 24000)]))[None]
         )
         for frames in (slice(100), slice(102, None)):
             torch.testing.assert_close(
-                batch.inputs[:, :, frames].float(), expected[:, :, frames], atol=0.04, rtol=0
+                batch.features[:, :, frames].float(), expected[:, :, frames], atol=0.04, rtol=0
             )
+
+
+def test_audio_of_several_arrays_comes_in_batches_with_the_tables_of_one():
+    model = registry.models.create(
+        "swift",
+        task=Task(["a"], "foa"),
+        any_array=True,
+        recipe={"swap": True, "chunk_s": 1, "batch_size": 2},
+    )
+    sources = [
+        recording(name, np.ones((count, 96000), "f"), Events())
+        for name, count in (("stereo", 2), ("uma-8", 7))
+    ]
+    found = [batch for epoch in range(3) for batch in batches(model.data_spec(), sources, epoch)]
+    assert {(b.audio.shape[1], b.tables["whitening"].shape[2] // 2) for b in found} == {
+        (2, 2),
+        (7, 7),
+    }
+    assert model.loss(found[0]).isfinite()
+
+
+def test_a_trimmed_chunk_is_silent_and_unlabelled_at_its_ends():
+    source = recording("stereo", np.ones((2, 24000 * 40), "f"), Events([0], [40], ["a"], azimuth=0))
+    (batch,) = batches(DataSpec(Task(["a"], "stereo"), Recipe(trim=1)), [source])
+    assert torch.equal(batch.audio[:, 0, ::2400] > 0, batch.targets.known[..., 0, 0])
+    assert 0.1 <= batch.targets.known.float().mean() < 0.9

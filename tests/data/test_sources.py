@@ -8,8 +8,8 @@ import torch
 from physics import ambix, noise
 
 from seldzoo import Task, UserError, fit, load, registry
-from seldzoo.deploy.checkpoint import save_model
 from seldzoo.io.splits import SPLITS
+from seldzoo.models.saving import save
 from seldzoo.training.assembly import make_model
 
 
@@ -82,14 +82,14 @@ def test_classes_merge_by_a_flag_and_one_without_examples_is_named(cli, caplog):
 
 def test_fine_tuning_keeps_the_rows_and_the_numbers_of_classes_in_any_spelling():
     start = registry.models.create("swift", task=Task(["speech", "dog_bark"], "foa"))
-    save_model(start, "start.safetensors")
+    save(start, "start.safetensors")
     write("a/1.wav", "start,end,label,azimuth\n0,1,Speech,0\n0,1,Dog bark,0")
     data = registry.data.create("recordings", root="a", array="foa")
     tuned = make_model(None, data, checkpoint="start.safetensors")
     assert tuned.task.classes == ("Speech", "Dog bark")
     assert torch.equal(tuned.head.classes.weight, start.head.classes.weight)
     assert tuned.recipe.learning_rate == 0.0003
-    save_model(tuned, "start.safetensors")
+    save(tuned, "start.safetensors")
     chosen = make_model({"recipe": {"learning-rate": 0.01}}, data, checkpoint="start.safetensors")
     assert chosen.recipe.learning_rate == 0.01
     Path("a/classes.txt").write_text("dog_bark\nspeech")
@@ -140,7 +140,8 @@ def test_scenes_are_cached_by_content_or_else_rendered_afresh(cli):
         audio.append(registry.data.create("scenes", **options).recordings("train")[0].audio)
     assert audio[0].path == audio[1].path != audio[2].path
     fresh = registry.data.create("scenes", **options, fresh=True)
-    assert len({fresh.recordings("train", epoch)[0].audio.key() for epoch in (0, 1, 2, 1)}) == 3
+    (render,), _ = fresh.fresh_scenes()
+    assert len({render(epoch).audio.key() for epoch in (0, 1, 2, 1)}) == 3
     cli(
         "fit --model swift --data.array foa --data.fresh true --data.minutes 0.2 --data.scene.duration_s 2 --trainer.max_epochs 2"
     )

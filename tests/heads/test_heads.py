@@ -20,7 +20,7 @@ def head(name, **options):
 def targets(azimuths, tracks=3, **known):
     count = len(azimuths)
     return Targets.of(
-        TASK, [Events([0] * count, [0.1] * count, "a", azimuth=azimuths, **known)], 1, tracks, CPU
+        TASK, [Events([0] * count, [0.1] * count, "a", azimuth=azimuths, **known)], 1, tracks
     )
 
 

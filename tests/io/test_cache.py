@@ -52,8 +52,10 @@ def test_entries_that_a_power_cut_emptied_are_made_again(zeros):
     def first_chunk():
         options = {"minutes": 0.1, "scene": {"duration_s": 2}, "degrade": {"noise": "white"}}
         data = registry.data.create("scenes", array="foa", **options)
-        chunks = Chunks(registry.models.create("swift", task=Task(data.classes, "foa")).demand())
-        chunks.use(data.recordings("train"))
+        chunks = Chunks(
+            registry.models.create("swift", task=Task(data.classes, "foa")).data_spec(),
+            data.recordings("train"),
+        )
         return chunks.sources[0].signal.read(0, 24000), list(chunks.sources[0].events)
 
     features, events = first_chunk()

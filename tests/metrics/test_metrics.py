@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seldzoo import Events, Task, registry, score
+from seldzoo import Events, Task, UserError, registry, score
 from seldzoo.metrics import BlockMetrics
 from seldzoo.scoring import EDITIONS
 
@@ -83,6 +83,9 @@ def test_batching_changes_nothing_and_the_metric_equals_score(edition, seed, cut
 
 def test_speech_that_is_never_predicted_is_missed_and_not_something_else():
     reference = Events([0, 1], [1, 2], ["speech", "dog"], azimuth=0)
-    found = score(reference, Events([0], [2], ["something_else"]))
+    predicted = Events([0], [2], ["something_else"])
+    with pytest.raises(UserError, match="--classes NAME,something_else"):
+        score(reference, predicted)
+    found = score(reference, predicted, classes=["speech", "something_else"])
     assert found["classes"]["speech"]["recall"] == 0
     assert found["classes"]["something_else"]["precision"] == 0.5

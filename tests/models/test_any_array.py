@@ -7,7 +7,7 @@ import seldzoo
 from seldzoo import Task, load_array, registry
 from seldzoo.arrays.symmetry import ambiguity
 from seldzoo.heads import Detections
-from seldzoo.models.any_array import with_unnamed
+from seldzoo.heads.unnamed import with_unnamed
 from seldzoo.scenes.random_arrays import draw_array
 
 
@@ -34,10 +34,9 @@ def test_a_named_source_is_not_also_other():
 
 def test_another_array_shares_the_weights_and_leaves_the_model_alone():
     model = registry.models.create("any-array", task=Task(["a"], "foa", 16000))
-    twin = model.for_array(load_array("uma-8"))
-    assert all(a is b for a, b in zip(model.parameters(), twin.parameters(), strict=True))
+    tables = model.tables(load_array("uma-8"))
+    assert model(torch.zeros(1, 7, 1600), **tables).activity.shape == (1, 1, 1, 3)
     assert model(torch.zeros(1, 4, 1600)).activity.shape == (1, 1, 1, 3)
-    assert twin(torch.zeros(1, 7, 1600)).activity.shape == (1, 1, 1, 3)
 
 
 def test_random_arrays_are_solid_flat_and_straight():

@@ -8,7 +8,8 @@ import torch
 from physics import ambix, degrees_apart, noise, unit
 
 from seldzoo import Events, Task, UserError, registry, score
-from seldzoo.batches import Batch
+from seldzoo.batches import Batch, Targets
+from seldzoo.models.base import stages
 
 TINY = {
     "crnn": {"channels": [8, 8], "hidden": 16, "pools": [[5, 4], [1, 4]]},
@@ -53,8 +54,18 @@ def tiny_scene():
     )
 
 
+def one_batch(model, audio, events):
+    def targets(spec):
+        frames = audio.shape[1] // spec.task.frame_samples
+        return Targets.of(spec.task, [spec.task.conform(events)], frames, spec.tracks)
+
+    spec = model.data_spec()
+    own = {name: targets(stage) for name, stage in spec.stages.items()}
+    return Batch(torch.from_numpy(audio)[None], targets(spec), stages=own)
+
+
 def overfit(model, audio, events, steps, rate=0.003):
-    batch = Batch(torch.from_numpy(audio)[None], [model.task.conform(events)])
+    batch = one_batch(model, audio, events)
     model.fit_statistics(lambda: [batch])
     optimizer = torch.optim.Adam(model.parameters(), rate)
     for _ in range(steps):
@@ -104,7 +115,7 @@ def test_any_head_fits_any_backbone(backbone, head):
     model = registry.models.create(
         "dcase-baseline", task=task, backbone={"name": backbone, **TINY[backbone]}, head=head
     )
-    model.loss(Batch(torch.from_numpy(audio)[None], [events])).backward()
+    model.loss(one_batch(model, audio, events)).backward()
     assert all(each.grad.isfinite().all() for each in model.head.parameters())
     found = model.eval()(torch.randn(2, 4, 5001))
     assert found.direction.shape == (2, 4, 2, model.head.tracks, 3)
@@ -171,12 +182,12 @@ def test_models_and_data_work_under_a_plain_trainer(phone_folder):
     data = registry.data.create("recordings", root=phone_folder)
     task = Task(["speech", "other"], "phone", 16000, 1.0, {"speech": "front-back"}, "other")
     model = registry.models.create("hierarchical", task=task)
-    before = [next(stage.parameters()).clone() for stage in model.stages().values()]
+    before = [next(stage.parameters()).clone() for stage in stages(model).values()]
     trainer = lightning.Trainer(
         max_epochs=1, accelerator="cpu", logger=False, enable_progress_bar=False
     )
     trainer.fit(model, data)
-    for old, stage in zip(before, model.stages().values(), strict=True):
+    for old, stage in zip(before, stages(model).values(), strict=True):
         assert stage.standardise.is_fitted
         assert not torch.equal(old, next(stage.parameters()))
     assert "test/f_score/speech_front" in trainer.test(model, data, verbose=False)[0]

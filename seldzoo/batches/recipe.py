@@ -1,14 +1,20 @@
 """How a model is trained, and what it therefore asks of the data."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
 
 import numpy as np
+import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor
 
 from seldzoo.arrays import Array
 from seldzoo.core.config import Share
+from seldzoo.core.errors import UserError
+from seldzoo.events import count_frames
+from seldzoo.inference import Detections
 from seldzoo.task import Task
 
 
@@ -61,34 +67,76 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Encoder:
+class FeatureCache:
     """Features that the data may compute once, cache, and deliver instead of audio.
 
     Args:
         encode: From an array and its samples (channel, sample) to float16 (frame, channel, band).
         hop: Samples a feature frame. It divides the label frame.
         key: Differs whenever the features would.
+        mix: As `Features.mix`.
     """
 
     encode: Callable[[Array, np.ndarray], np.ndarray]
     hop: int
     key: str
+    mix: Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
-class Demand:
+class DataSpec:
     """What a model wants to train on.
 
     Args:
         task: The labels and the audio format.
-        recipe: The chunk length, the batch size and the sampling.
+        recipe: The chunk length, the batch size, the sampling and the augmentation.
+        tracks: The most sources of one class at once that the targets hold.
         only_active: Leave out chunks in which no class sounds.
-        any_array: Encode each recording as its own array heard it.
-        encoder: Set if cached features will do.
+        tables: For a model of any array, what gives an array's tables.
+        cache: Set if cached features will do instead of audio.
+        stages: Those of the model's stages, if it trains them together.
+        validates: Whether it has a `validation_step` or `test_step` that wants batches.
     """
 
     task: Task
-    recipe: Recipe
+    recipe: Recipe = Recipe()
+    tracks: int = 3
     only_active: bool = False
-    any_array: bool = False
-    encoder: Encoder | None = None
+    tables: Callable[[Array], dict[str, Tensor]] | None = None
+    cache: FeatureCache | None = None
+    stages: dict[str, "DataSpec"] = field(default_factory=dict)
+    validates: bool = True
+
+    @classmethod
+    def of(cls, module: Any, task: Task) -> "DataSpec":
+        """The module's own, or else one with as many tracks as it gives for a second of audio."""
+        if hasattr(module, "data_spec"):
+            return module.data_spec()  # type: ignore[no-any-return]
+        samples = count_frames(1, task.frame_s) * task.frame_samples
+        with evaluating(module):
+            found = module(torch.zeros(1, task.array.channels, samples, device=module.device))
+        if not isinstance(found, Detections) or found.activity.ndim != 4:
+            raise UserError(
+                f"{type(module).__name__}.forward must give seldzoo.Detections, whose activity has "
+                "the shape (batch, frame, label, track)."
+            )
+        return cls(task, recipe_of(module), found.activity.shape[3])
+
+
+def recipe_of(module: Any) -> Recipe:
+    recipe = getattr(module, "recipe", None)
+    return recipe if isinstance(recipe, Recipe) else Recipe()
+
+
+@contextmanager
+def evaluating(module: torch.nn.Module) -> Iterator[None]:
+    """Evaluation mode, without gradients. Each submodule gets its own mode back."""
+    training = [each for each in module.modules() if each.training]
+    try:
+        if training:
+            module.eval()
+        with torch.no_grad():
+            yield
+    finally:
+        for each in training:
+            each.training = True

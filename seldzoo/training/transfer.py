@@ -1,11 +1,13 @@
 """Starting a model from a saved one that may have other classes or another array."""
 
+from torch import nn
+
 from seldzoo.events.classes import canonical
 from seldzoo.heads import LabelLinear
-from seldzoo.models import Model, Network
+from seldzoo.models import Network
 
 
-def transfer(source: Model, target: Model) -> tuple[list[str], bool]:
+def transfer(source: nn.Module, target: nn.Module) -> tuple[list[str], bool]:
     """Copy the weights that fit, output rows by label name.
 
     Returns:

@@ -14,6 +14,7 @@ from seldzoo import registry
 from seldzoo.arrays.symmetry import folded
 from seldzoo.core import config
 from seldzoo.io.files import read_yaml
+from seldzoo.io.migrations import without_recipes
 from seldzoo.scenes import SceneSettings, Simulator, SoundBank
 from seldzoo.scenes.banks import EMBEDDED
 
@@ -35,9 +36,10 @@ def test_each_has_a_card_and_the_recipe_that_made_it():
     for name, folder in zip(SHIPPED, folders, strict=True):
         assert "CC BY" in (folder / "README.md").read_text()
         recipe = read_yaml(folder / "recipe.yaml")["model"]
-        assert config.complete("models", recipe) == config.complete(
-            "models", seldzoo.load(name).spec
+        wanted, shipped = (
+            config.complete("models", spec) for spec in (recipe, seldzoo.load(name).spec)
         )
+        assert without_recipes(wanted) == without_recipes(shipped)
 
 
 @pytest.mark.parametrize(

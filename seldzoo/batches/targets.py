@@ -1,13 +1,15 @@
-"""Events as the dense tensors that losses need."""
+"""A training batch: audio, and its events as the dense tensors that losses need."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from seldzoo.events import Events
+from seldzoo.inference import Detections
 from seldzoo.task import Task
 
 
@@ -22,6 +24,9 @@ class Targets(NamedTuple):
         known: Whether a frame (batch, frame, 1, 1) is to be trained on.
         has_elevation: False (batch, frame, label, track) where a label gives the azimuth alone.
             Its direction then lies on the horizon, and only its x and y are to be learnt.
+        sounding: The item, frame and label (3, n) of each cell with a source. With it, a loss
+            need not search on the device and read the count back.
+        crowded: The same for cells with several sources.
     """
 
     active: Tensor
@@ -29,11 +34,11 @@ class Targets(NamedTuple):
     distance: Tensor
     known: Tensor
     has_elevation: Tensor
+    sounding: Tensor
+    crowded: Tensor
 
     @classmethod
-    def of(
-        cls, task: Task, tables: Sequence[Events], frames: int, tracks: int, device: torch.device
-    ) -> "Targets":
+    def of(cls, task: Task, tables: Sequence[Events], frames: int, tracks: int) -> "Targets":
         """From events that are conformed to `task`."""
         events = Events.concatenate(tables)
         shape = (len(tables), frames, len(task.labels))
@@ -58,14 +63,35 @@ class Targets(NamedTuple):
         for row, table in zip(known, tables, strict=True):
             if len(table.ignore):
                 row[np.isin(np.arange(frames), table.ignored_frames(task.frame_s))] = False
-        tensor, mask = torch.from_numpy(dense).to(device), torch.from_numpy(known).to(device)
-        return cls(
-            tensor[..., 0],
-            tensor[..., 1:4],
-            tensor[..., 4],
-            mask[..., None, None],
-            tensor[..., 5] == 0,
+        sounding, crowded = (
+            torch.from_numpy(np.stack(np.unravel_index(cells[fits & (track == at)], shape)))
+            for at in (0, 1)
         )
+        tensor, mask = torch.from_numpy(dense), torch.from_numpy(known)[..., None, None]
+        fields = (tensor[..., 0], tensor[..., 1:4], tensor[..., 4], mask, tensor[..., 5] == 0)
+        return cls(*fields, sounding, crowded)
+
+    def as_blocks(self) -> "Targets":
+        """Each frame as an item of its own."""
+        frames = self.active.shape[1]
+        cells = (torch.stack([i * frames + f, 0 * f, label]) for i, f, label in self[-2:])
+        return Targets(*(each.flatten(0, 1)[:, None] for each in self[:-2]), *cells)
+
+    def to_events(self, task: Task) -> list[Events]:
+        """A table for each item."""
+        direction = torch.where(self.has_direction[..., None], self.direction, torch.nan)
+        dense = Detections(
+            self.active, direction, self.distance.where(self.distance > 0, torch.nan)
+        )
+        tables = []
+        for item, known in enumerate(self.known[..., 0, 0].numpy(force=True)):
+            events = dense.map(itemgetter(slice(item, None))).to_events(task, 0.5)
+            events.elevation[~self.has_elevation[item][self.active[item] > 0].numpy(force=True)] = (
+                np.nan
+            )
+            ignore = (np.flatnonzero(~known)[:, None] + np.arange(2)) * task.frame_s
+            tables.append(events.replace(ignore=ignore, duration_s=len(known) * task.frame_s))
+        return tables
 
     @property
     def has_direction(self) -> Tensor:
@@ -76,6 +102,24 @@ class Targets(NamedTuple):
         """Which of x, y and z (batch, frame, label, track, xyz) a label with a direction gives."""
         always = torch.ones_like(self.has_elevation)
         return torch.stack([always, always, self.has_elevation], -1)
+
+
+class Batch(NamedTuple):
+    """Chunks of recordings.
+
+    Attributes:
+        audio: (batch, channel, sample), or None if the model asked for cached features.
+        targets: For each label frame of each chunk.
+        features: Those features (batch, channel, frame, band), in float16.
+        tables: For a model of any array, those of the array that heard the audio.
+        stages: The targets of each stage of a model that trains them together.
+    """
+
+    audio: Any
+    targets: Targets
+    features: Tensor | None = None
+    tables: dict[str, Tensor] = {}
+    stages: dict[str, Targets] = {}
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:

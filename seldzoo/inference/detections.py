@@ -1,11 +1,9 @@
 """What every model's `forward` returns."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from seldzoo.arrays.symmetry import ambiguity
 from seldzoo.core.geometry import to_angles
@@ -18,34 +16,43 @@ SAME_PLACE = 0.94  # the cosine of 20 degrees
 class Detections(NamedTuple):
     """Dense outputs, with a label for each of `task.labels` and a track for each source of it.
 
+    The fields are torch tensors or NumPy arrays.
+
     Attributes:
         activity: From 0 to 1 (batch, frame, label, track).
         direction: Unit vectors (batch, frame, label, track, xyz), if the model gives any.
         distance: Metres (batch, frame, label, track), if the model gives any.
     """
 
-    activity: Tensor
-    direction: Tensor | None = None
-    distance: Tensor | None = None
+    activity: Any
+    direction: Any = None
+    distance: Any = None
 
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Detections":
-        return Detections(*(None if each is None else change(each) for each in self))  # type: ignore[arg-type]
+    def map(self, change: Callable[[Any], Any]) -> "Detections":
+        return Detections(*(None if each is None else change(each) for each in self))
 
     def joined(self, batch: int) -> "Detections":
         """Consecutive items as the consecutive frames of `batch` items."""
         return self.map(lambda each: each.reshape(batch, -1, *each.shape[2:]))
 
+    def numpy(self) -> "Detections":
+        def convert(each: Any) -> np.ndarray:
+            return each if isinstance(each, np.ndarray) else each.float().numpy(force=True)
+
+        return self.map(convert)
+
     def to_events(self, task: Task, threshold: float, first_frame: int = 0) -> Events:
         """A row for each active track in each frame of the first item."""
-        cells = torch.nonzero(self.activity[0] > threshold, as_tuple=True)
-        activity, direction, distance = self.map(lambda each: each[0][cells].double().cpu())
-        frame, output = first_frame + cells[0].cpu().numpy(), cells[1].cpu().numpy()
+        first = self.map(lambda each: each[0]).numpy()
+        cells = np.nonzero(first.activity > threshold)
+        activity, direction, distance = first.map(lambda each: each[cells].astype(float))
+        frame, output = first_frame + cells[0], cells[1]
         label, sector = np.array(task.outputs)[output].T
         precise = task.continuous_outputs[output]
-        known = {"sector": sector, "confidence": activity.numpy()}
+        known = {"sector": sector, "confidence": activity}
         if direction is not None:
-            angles = to_angles(ambiguity(task.array).fold(direction.numpy()))
+            angles = to_angles(ambiguity(task.array).fold(direction) if task.array else direction)
             known["azimuth"], known["elevation"] = np.where(precise, angles.T, np.nan)
         if distance is not None:
-            known["distance"] = np.where(precise, distance.numpy(), np.nan)
+            known["distance"] = np.where(precise, distance, np.nan)
         return Events(frame * task.frame_s, (frame + 1) * task.frame_s, label, **known)  # type: ignore[arg-type]

@@ -119,6 +119,6 @@ def _features(model: Network, folder: Path) -> Iterator[Tensor]:
             f"{folder}: it must hold audio of one format. Name a folder such as foa_dev."
         )
     for path in track(paths, "Fitting the feature statistics", len(paths)):
-        _, audio = model.listen(AudioFile(path), None, model.task.array, trust_array=True)
+        _, audio = model.runner().prepare(AudioFile(path), None, model.task.array, True)
         if audio.length:
             yield model.features(torch.from_numpy(audio.read())[None])

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 import seldzoo
 from seldzoo import Events, Task, UserError, load_array, registry
-from seldzoo.deploy.checkpoint import save_model
-from seldzoo.deploy.official import import_weights
-from seldzoo.deploy.transfer import transfer
+from seldzoo.convert.official import import_weights
 from seldzoo.heads import Targets
+from seldzoo.io.migrations import without_recipes
+from seldzoo.models.saving import save
+from seldzoo.training.transfer import transfer
 
 ARRAY = {"microphones": [[0.03, 0, 0], [-0.03, 0, 0], [0, 0.03, 0]], "turn": {"yaw": 10}}
 
@@ -29,9 +30,10 @@ def test_a_saved_model_needs_nothing_but_its_file(name):
         registry.models.create(name, task=task, threshold=0.25).eval(),
         torch.randn(2, 3, 9000),
     )
-    save_model(model, "a.safetensors")
+    save(model, "a.safetensors")
     restored = seldzoo.load("a.safetensors")
-    assert (restored.task, restored.spec) == (task, model.spec)
+    assert restored.task == task
+    assert without_recipes(restored.spec) == without_recipes(model.spec)
     torch.testing.assert_close(restored(audio), model(audio))
 
 
@@ -112,9 +114,7 @@ def test_imported_weights_give_the_official_output_and_loss(shared, cli):
         elevation=0,
         distance=metres,
     )
-    targets = Targets.of(
-        model.task, [events.with_vectors(np.stack(xyz, 1))], 50, 3, torch.device("cpu")
-    )
+    targets = Targets.of(model.task, [events.with_vectors(np.stack(xyz, 1))], 50, 3)
     assert model.head.loss(caught[0], targets).item() == pytest.approx(
         expected["adpit_loss"], rel=1e-5
     )
@@ -139,6 +139,6 @@ def test_the_official_floor_follows_the_peak_of_the_whole_recording(seconds, thr
 def test_a_small_file_cannot_ask_for_a_huge_model():
     model = registry.models.create("seldnet", task=Task("a", "foa"))
     model.spec["backbone"] |= {"hidden": 4096, "layers": 16}
-    save_model(model, "a")
+    save(model, "a")
     with pytest.raises(UserError, match="do not fit"):
         seldzoo.load("a")

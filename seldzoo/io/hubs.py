@@ -1,15 +1,13 @@
-"""`seldzoo.load`: a model from a pretrained name, a file, a run folder or a hub."""
+"""Where a checkpoint is: in a file, in a run folder, or on a hub."""
 
 import os
 from pathlib import Path
-from typing import Any
 
 from seldzoo.core import registry
 from seldzoo.core.errors import UserError, import_extra, suggest
-from seldzoo.deploy.checkpoint import MODEL_FILE, Checkpoint
 from seldzoo.io import cache
+from seldzoo.io.checkpoints import MODEL_FILE
 from seldzoo.io.files import PathLike, digest
-from seldzoo.models import Model
 
 
 def _from_hugging_face(name: str) -> Path:
@@ -58,25 +56,3 @@ def locate(checkpoint: PathLike) -> Path:
         hint = suggest(text, names) if names and not path.suffix else "Check the path."
         raise UserError(f"{path}: there is no such checkpoint file, run folder or name. {hint}")
     return path
-
-
-def load(checkpoint: PathLike, **options: Any) -> Model:
-    """A saved model, on the CPU and ready to predict. Loading runs no code from the file.
-
-    Args:
-        checkpoint: A pretrained name, a file, a run folder, `hf://owner/repository` or
-            `wandb://entity/project/artifact:version`.
-        **options: Options to change, such as `threshold=0.3`.
-    """
-    if checkpoint in registry.checkpoints.names() and not os.path.isfile(checkpoint):
-        # An entry is a function that gives a file, or a model that needs none.
-        found = registry.checkpoints.load(str(checkpoint))()
-        if (own := Path(checkpoint, MODEL_FILE)).is_file() and own.parent.resolve() != found:
-            raise UserError(
-                f"{checkpoint} is a pretrained name and also a run folder here. "
-                f"Write ./{checkpoint} for the folder, or rename it."
-            )
-        if isinstance(found, Model):
-            return registry.models.create(found.spec, task=found.task, **options).eval()  # type: ignore[no-any-return]
-        checkpoint = found
-    return Checkpoint.read(locate(checkpoint)).build(options)

@@ -13,10 +13,10 @@ from physics import ambix, degrees_apart, noise, plane_wave, unit
 
 import seldzoo
 from seldzoo import Events, Task, load_array, registry
-from seldzoo.deploy.export import export
+from seldzoo.batches.recipe import evaluating
+from seldzoo.convert.onnx import export
 from seldzoo.io.audio import Samples
 from seldzoo.io.audio_files import AudioFile
-from seldzoo.models.windows import Window, as_windows, audible, read_stretch
 
 SMALL = {"resnet-conformer": {"backbone": {"blocks": 1}}, "seld-tcn": {"backbone": {"blocks": 2}}}
 
@@ -46,13 +46,8 @@ def test_an_export_equals_the_model_at_any_length(name, phone_run, phone_folder)
     ]
     for samples in (9001, 100_000):
         audio = recorded[:, :samples]
-        frames = range(-(-samples // model.task.frame_samples))
-        cutting = model.window, model.task.frame_samples
-        stretch = read_stretch(Samples(audio, 16000), *cutting, frames)
-        with model.inference():
-            detections = model.detect_along(stretch, model.window)
-        detections = audible(detections, as_windows(stretch, *cutting), model.window)
-        expected = [each for each in detections.joined(1) if each is not None]
+        ((frames, detections),) = model.runner().scan(model.task, Samples(audio, 16000))
+        expected = [each for each in detections if each is not None]
         for found, wanted in zip(session.run(None, {"audio": audio[None]}), expected, strict=True):
             np.testing.assert_allclose(found, wanted[:, : len(frames)], atol=1e-3)
 
@@ -149,19 +144,19 @@ def test_a_wandb_artifact_is_fetched_by_its_name(phone_run, monkeypatch):
 def test_a_stream_that_keeps_its_features_hears_each_window_whole(name):
     torch.manual_seed(0)
     model = registry.models.create(name, task=Task(["a"], "foa", 16000), head={"faint": 0}).eval()
-    audio, window = torch.from_numpy(ambix(noise(3, 16000), 20, 10))[None], Window(2, 10, 2)
+    audio = torch.from_numpy(ambix(noise(5, 16000), 20, 10))
     # With one clean source, what is left for further tracks would be rounding error.
     audio += 0.03 * torch.randn_like(audio)
-    audio[:, :, :3200] = 0  # as a stream begins, so that the first window's edge is no edge
-    follow = model.follower(window)
-    with model.inference():
-        for step in range(4):
-            found = follow(audio[:, :, step * 3200 :][:, :, : window.length * 1600])
-        features = model.features.extract(audio[:, :, : 20 * 1600])
-        expected = model._decoded(
-            features[:, :, -features.shape[2] * 14 // 20 :], 14, slice(10, 12)
+    model.threshold, model.streaming = 0, (3.0, 0.5)
+    stream = seldzoo.Stream(model, 16000, "foa", latency_s=0.4)
+    found, window = stream.push(audio.numpy()), stream.window
+    with evaluating(model):
+        features = model.extract(audio[None])
+        expected = model.decode(
+            features[:, :, -window.length * model.hops :], window.length, window.reported
         )
-    torch.testing.assert_close(found.activity, expected.activity, atol=1e-4, rtol=0)
+    confidences = expected.to_events(model.task, 0).confidence
+    np.testing.assert_allclose(found.confidence[found.start > 4.55], confidences, atol=1e-4)
 
 
 def test_batches_that_run_side_by_side_give_the_same_events_in_order(threads):
@@ -174,7 +169,7 @@ def test_batches_that_run_side_by_side_give_the_same_events_in_order(threads):
     with threads(3):
         together = model.predict(audio, 16000, "foa")
         assert torch.get_num_threads() == 3
-    assert alone.start[-1] > 2 * model.batch_s
+    assert alone.start[-1] > 2 * model.runner().detector.batch_s
     assert (np.diff(together.start) >= 0).all()
     assert seldzoo.score(alone, together, threshold=0.1, average="micro")["f_score"] > 0.99
 

@@ -1,1 +1,0 @@
-"""Models outside training: saved, loaded, imported, streamed and exported."""

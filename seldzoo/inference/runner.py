@@ -1,0 +1,183 @@
+"""The one runner: it cuts recordings into windows, and turns what a model says into events."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from seldzoo.arrays import Array, ArraySpec, load_array
+from seldzoo.arrays.checks import check_recording
+from seldzoo.arrays.symmetry import converted
+from seldzoo.core import limits
+from seldzoo.core.errors import UserError
+from seldzoo.core.progress import log
+from seldzoo.events import Events, count_frames
+from seldzoo.events.tracking import Tracker
+from seldzoo.inference.detections import Detections
+from seldzoo.inference.windows import Window, audible
+from seldzoo.io.audio import Audio, Samples
+from seldzoo.io.audio_files import AudioFile
+from seldzoo.task import Task
+
+BATCHES_A_ROUND = 12
+Tables = dict[str, Any]
+
+
+class Detector:
+    """A model as the runner sees it. It holds nothing of any recording.
+
+    Args:
+        function: From audio (batch, channel, sample) to `Detections`.
+        window: How long audio is cut up. By default into pieces of 5 s.
+
+    Attributes:
+        hops: If `extract` gives features, how many frames of them make a label frame.
+        any_array: Whether it serves every array, given that array's `tables`.
+        batch_s: How much audio it is given at once.
+        block_frames: The lengths in any window must be multiples of this.
+        memory_s: How much of the past a stream hears again at each step.
+        step_share: The share of a stream's latency between steps; it looks ahead by the rest.
+    """
+
+    hops, any_array, batch_s = 0, False, 60.0
+    block_frames, memory_s, step_share = 1, 3.0, 0.5
+
+    def __init__(
+        self,
+        function: Callable[..., Detections],
+        task: Task,
+        window: Window | None = None,
+        threshold: float = 0.5,
+    ) -> None:
+        self.function, self.task, self.threshold = function, task, threshold
+        self.window = window or Window(count_frames(5, task.frame_s))
+
+    @property
+    def margin(self) -> int:
+        """One frame more at each end makes features those of the whole recording."""
+        return int(self.hops > 0)
+
+    @property
+    def steps(self) -> int:
+        """Of what `extract` gives, in a label frame."""
+        return self.hops or self.task.frame_samples
+
+    def tables(self, array: Array, pieces: Iterable[np.ndarray] = ()) -> Tables:
+        """What it must know of an array, and of the `pieces` of a whole recording."""
+        return {}
+
+    def extract(self, audio: np.ndarray, tables: Tables) -> np.ndarray:
+        """Features (channel, step, ...) of audio (channel, sample), which windows may share."""
+        return audio
+
+    def detect(self, windows: np.ndarray, reported: slice, tables: Tables) -> Detections:
+        return self.function(windows).map(lambda each: each[:, reported])
+
+    def running(self, batches: int = 1) -> AbstractContextManager[Callable[..., Iterator[Any]]]:
+        """The context in which it is called. It gives a `map` for that many batches."""
+        return nullcontext(map)
+
+
+class Runner:
+    """Serves files, streams, validation and test alike."""
+
+    def __init__(self, detector: Detector) -> None:
+        self.detector = detector
+
+    def predict(
+        self,
+        audio: Any,
+        sample_rate: int | None = None,
+        array: ArraySpec | None = None,
+        on_progress: Callable[[float], None] | None = None,
+        trust_array: bool = False,
+    ) -> Events:
+        """What sounded, frame by frame; `.merged()` gives whole sounds.
+
+        Args:
+            audio: A file, or samples (channel, sample) as an array or a tensor.
+            sample_rate: Of the samples, in hertz.
+            array: What recorded them. By default what the file says, or else the model's own.
+            on_progress: Called now and then with the share that is done.
+            trust_array: Take the audio as the array's, even if it does not sound like it.
+        """
+        task, source = self.prepare(audio, sample_rate, array, trust_array)
+        tables = []
+        for frames, found in self.scan(task, source):
+            tables.append(found.to_events(task, self.detector.threshold, frames.start))
+            if on_progress:
+                on_progress(min(1, frames.stop * task.frame_s / source.duration_s))
+        return Tracker().number(Events.concatenate(tables, source.duration_s))
+
+    def recorder(self, array: ArraySpec | None) -> Array:
+        if array is None and self.detector.any_array:
+            raise UserError(
+                "This model takes any array, so it must be told which made the recording. "
+                "Give --array a name from `seldzoo list arrays`, or an array file."
+            )
+        recorder = self.detector.task.array if array is None else load_array(array)
+        if recorder is not array and recorder.spec["name"] == "stereo":
+            log.warning(
+                "stereo is DCASE's mid-side pair, whose cardioids face hard left and right. "
+                "It misplaces the sounds of XY, ORTF and spaced pairs."
+            )
+        return recorder
+
+    def task_on(self, recorder: Array) -> Task:
+        task = self.detector.task
+        return task.replace(array=recorder) if self.detector.any_array else task
+
+    def prepare(
+        self,
+        audio: Any,
+        sample_rate: int | None = None,
+        array: ArraySpec | None = None,
+        trust_array: bool = False,
+    ) -> tuple[Task, Audio]:
+        """The task on a recording's array, and the checked recording as that task takes it."""
+        audio = as_audio(audio, sample_rate)
+        recorder = self.recorder(array or audio.declared_array)
+        check_recording(audio, recorder, trust_array)
+        task = self.task_on(recorder)
+        return task, converted(audio, recorder, task.array).at_rate(task.sample_rate)
+
+    def scan(self, task: Task, audio: Audio) -> Iterator[tuple[range, Detections]]:
+        """Each stretch of frames of prepared audio, and its detections as one item."""
+        detector, window, samples = self.detector, self.detector.window, task.frame_samples
+        heard, trim = window.widened(detector.margin), detector.margin * detector.steps
+        step = window.frames * max(1, int(detector.batch_s / (window.frames * task.frame_s)))
+        total = -(-audio.length // samples)
+        planned = [range(first, min(first + step, total)) for first in range(0, total, step)]
+
+        def read(frames: range) -> np.ndarray:
+            stop = frames.stop + -len(frames) % window.frames + heard.after
+            return audio.read((frames.start - heard.before) * samples, stop * samples)
+
+        def detect(frames: range) -> tuple[range, Detections]:
+            features = detector.extract(stretch := read(frames), tables)
+            windows = window.cut(features[:, trim : features.shape[1] - trim], detector.steps)
+            found = detector.detect(windows, window.reported, tables).numpy().joined(1)
+            reported = stretch[None, :, heard.before * samples :][..., : len(frames) * samples]
+            return frames, audible(found.map(lambda each: each[:, : len(frames)]), reported)
+
+        with detector.running():
+            tables = detector.tables(task.array, map(read, planned if len(planned) > 1 else ()))
+        for first in range(0, len(planned), BATCHES_A_ROUND):
+            batches = planned[first : first + BATCHES_A_ROUND]
+            with detector.running(len(batches)) as map_over:
+                done = list(map_over(detect, batches))
+            yield from done
+
+
+def as_audio(audio: Any, sample_rate: int | None) -> Audio:
+    if isinstance(audio, Audio):
+        return audio
+    if isinstance(audio, str | os.PathLike):
+        return AudioFile(audio)
+    if sample_rate is None:
+        raise UserError("Samples need their rate: predict(samples, sample_rate=...).")
+    samples = audio.numpy(force=True) if hasattr(audio, "detach") else np.asarray(audio)
+    is_transposed = samples.ndim == 2 and len(samples) > limits.CHANNELS  # soundfile's way
+    return Samples(samples.T if is_transposed else samples, sample_rate)
