@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from seldzoo.arrays import Array, load_array
     from seldzoo.events import Events, read_events
     from seldzoo.inference import Detections
+    from seldzoo.inference.track_files import separate
     from seldzoo.models import Model, Network
     from seldzoo.models.running import Stream
     from seldzoo.models.saving import load, save
@@ -34,6 +35,7 @@ __all__ = [
     "registry",
     "save",
     "score",
+    "separate",
 ]
 
 # Imported on first use, so that `import seldzoo` loads neither torch nor NumPy.
@@ -43,7 +45,7 @@ _HOMES = {
     **dict.fromkeys(["Model", "Network"], "models"),
     **dict.fromkeys(["load", "save"], "models.saving"),
     **{"Detections": "inference", "Stream": "models.running", "Task": "task"},
-    **{"fit": "training.run", "score": "scoring"},
+    **{"fit": "training.run", "score": "scoring", "separate": "inference.track_files"},
 }
 
 

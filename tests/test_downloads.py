@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from seldzoo.cli import main
+from seldzoo.downloads import weights
 from seldzoo.downloads.releases import RELEASES, Archive, Release
 
 AUDIO = random.Random(0).randbytes(400_000)
@@ -109,3 +110,14 @@ def test_a_record_is_listed_and_an_edited_file_is_not_replaced(server, monkeypat
     assert "a.csv: it differs" in capsys.readouterr().err
     assert Path("data/metadata/a.csv").read_text() == "edited"
     assert Path("data/foa_dev/a.wav").read_bytes() == AUDIO
+
+
+def test_yamnet_is_kept_only_if_it_has_its_size_and_replaces_nothing(server, capsys):
+    line = f"download yamnet here --server http://127.0.0.1:{server.server_port}".split()
+    server.files[f"/{weights.YAMNET}"] = b"<html>Please log in</html>"
+    assert main(line) == 2 and not any(Path("here").iterdir())
+    server.files[f"/{weights.YAMNET}"] = content = bytes(weights.YAMNET_BYTES)
+    assert main(line) == 0 and Path("here/yamnet.tflite").read_bytes() == content
+    Path("here/yamnet.tflite").write_text("mine")
+    assert main(line) == 2 and Path("here/yamnet.tflite").read_text() == "mine"
+    assert "--overwrite" in capsys.readouterr().err

@@ -1,4 +1,4 @@
-"""Ideal first-order microphones at one point: ambisonics, A-format and DCASE's stereo."""
+"""Ideal microphones at one point: ambisonics, A-format and DCASE's stereo."""
 
 import numpy as np
 
@@ -47,3 +47,27 @@ class Stereo(Coincident):
     """DCASE 2025's mid-side pair: cardioids that face hard left and right. Not XY or ORTF."""
 
     patterns = np.array([W + Y, W - Y])
+
+
+class SecondOrder(Array):
+    """Second-order ambisonics as AmbiX (ACN/SN3D): nine channels."""
+
+    order = 2
+
+    def __init__(self) -> None:
+        self.channels = (self.order + 1) ** 2
+
+    def steer(self, vectors: np.ndarray, frequencies_hz: np.ndarray) -> np.ndarray:
+        from seldzoo.arrays.scattering import degrees, harmonics
+
+        degree = degrees(self.order)
+        index = np.arange(self.channels) - degree * (degree + 1)
+        signs = (-1.0) ** index  # AmbiX has no Condon-Shortley phase
+        gains = harmonics(vectors, self.order) * signs * np.sqrt(4 * np.pi / (2 * degree + 1))
+        return np.repeat(gains[..., None], len(frequencies_hz), -1).astype(complex)
+
+
+class ThirdOrder(SecondOrder):
+    """Third-order ambisonics as AmbiX (ACN/SN3D): sixteen channels."""
+
+    order = 3

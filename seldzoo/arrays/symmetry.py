@@ -9,6 +9,7 @@ import numpy as np
 
 from seldzoo.arrays.base import Array, Turned
 from seldzoo.arrays.coincident import Foa
+from seldzoo.arrays.microphones import Microphones
 from seldzoo.core.errors import UserError
 from seldzoo.core.geometry import great_circle, sphere_grid
 from seldzoo.events import Events
@@ -18,6 +19,7 @@ PROBE_HZ = np.array([300.0, 1100.0, 3700.0])
 # Tolerances on the response's relative error. Published positions are rounded to a degree or so.
 SYMMETRIC = 0.03
 IDENTICAL = 0.003
+ACROSS_WEIGHT = 0.5
 
 
 def _probe(array: Array, transform: np.ndarray | None = None) -> np.ndarray:
@@ -90,7 +92,7 @@ def converted(audio: Audio, source: Array, target: Array) -> Audio:
     return source.microphones_of(audio).mixed(matrix)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ambiguity:
     """The mirror planes through which an array cannot tell directions apart.
 
@@ -106,6 +108,13 @@ class Ambiguity:
         across = vectors @ self.normals.T
         radius = np.linalg.norm(across, axis=-1, keepdims=True)
         return vectors - across @ self.normals + radius * self.normals[0]
+
+    def metric(self) -> np.ndarray:
+        """A matrix (3, 3) after which vectors are as far apart as the array hears them.
+
+        A flat array knows little of the elevation near its plane, and a line little near its ends.
+        """
+        return np.eye(3) - (1 - ACROSS_WEIGHT) * self.normals.T @ self.normals
 
     def distinct(self, count: int) -> np.ndarray:
         """Folded unit vectors (n, xyz) without twins, at least as dense as `count` on a sphere."""
@@ -177,3 +186,15 @@ def blind_spots(arrays: Iterable[Array]) -> str:
     """What any of the arrays cannot tell apart, in words, or ""."""
     found = (ambiguity(array) for array in arrays)
     return ", or ".join(sorted({str(each) for each in found if len(each.normals)}))
+
+
+@cache
+def practical_ambiguity(array: Array) -> Ambiguity:
+    """As `ambiguity`, but two microphones know only the angle from their axis.
+
+    A head's cues for the rest differ too much from one head to the next.
+    """
+    if array.channels > 2 or array.positions is None or len(ambiguity(array).normals) == 2:
+        return ambiguity(array)
+    axis = np.subtract(*array.positions)
+    return ambiguity(Microphones((np.outer([1, -1], axis) * 0.05 / np.linalg.norm(axis)).tolist()))

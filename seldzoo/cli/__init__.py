@@ -112,8 +112,9 @@ def tune_process() -> None:
         # malloc.h's M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX.
         for setting, value in ((-1, 2**31 - 1), (-4, 0), (-8, 1)):
             ctypes.CDLL(None).mallopt(setting, value)
-    # Lightning's tips are about choices made here. It adds no handler if the root logger has one.
+    # Lightning's tips are about choices made here. It adds no handlers if the root logger has one.
     logging.basicConfig(format="%(message)s")
-    logging.getLogger().handlers[0].addFilter(
-        lambda record: record.levelno >= logging.ERROR or not record.name.startswith("lightning")
-    )
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        (errors := logging.StreamHandler()).setLevel(logging.ERROR)
+        logging.getLogger(name).addHandler(errors)
+        logging.getLogger(name).propagate = False

@@ -28,13 +28,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def read_settings(arguments: Namespace) -> "Settings":
     from seldzoo.core.errors import concerning
-    from seldzoo.io.files import read_yaml
-    from seldzoo.training.settings import layered, settings_for
+    from seldzoo.training.settings import layered, read_config, settings_for
 
     given = {key: getattr(arguments, key) for key in (*TREES, "checkpoint", "seed")}
     if arguments.config:
         with concerning(arguments.config):
-            given = layered(read_yaml(arguments.config), given)
+            given = layered(read_config(arguments.config), given)
     return settings_for(given, arguments.out, arguments.resume)
 
 

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from seldzoo.core import config
 
+KINDS = {"model": "models", "data": "data", "tagger": "taggers"}
 TRAINER = """
 trainer options:
   --trainer.KEY  An argument of lightning.Trainer, such as max_epochs, max_time (seconds),
@@ -39,13 +40,11 @@ def _print_options(title: str, target: Any, given: config.Tree, where: str) -> N
 def print_help(arguments: argparse.Namespace) -> None:
     arguments.parser.print_help()
     trees = {name: getattr(arguments, name) for name in arguments.trees}
-    named = {
-        name: tree for name, tree in trees.items() if name in ("model", "data") and "name" in tree
-    }
+    named = {name: tree for name, tree in trees.items() if name in KINDS and "name" in tree}
     if "model" in named and "data" in trees:
         named["data"] = config.with_data_name(trees["data"])
     for where, tree in named.items():
-        name, target, given = config.split("models" if where == "model" else where, tree, where)
+        name, target, given = config.split(KINDS[where], tree, where)
         _print_options(f"options of {name}", target, given, where)
     if "scene" in trees:
         from seldzoo.scenes import SceneSettings

@@ -57,9 +57,13 @@ def _set(tree: dict[str, Any], path: list[str], value: str) -> None:
         tree[key] = value
 
 
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
 def count_or_names(text: str) -> int | list[str]:
     """The value of `--classes`."""
-    return int(text) if text.isdecimal() else [name.strip() for name in text.split(",")]
+    return int(text) if text.isdecimal() else names(text)
 
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:

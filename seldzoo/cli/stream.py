@@ -6,18 +6,19 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from seldzoo.cli.parsing import add_trust_array
-from seldzoo.cli.saved import TREES, add_model_arguments, load_model
+from seldzoo.cli.saved import add_model_arguments, add_naming_arguments, load_named
 from seldzoo.core import limits
 from seldzoo.core.errors import UserError
 
 if TYPE_CHECKING:
     from seldzoo.events import Events
 
-__all__ = ["TREES", "add_arguments", "run"]
+TREES = ("model", "tagger")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser)
+    add_naming_arguments(parser)
     add = parser.add_argument
     add("--rate", type=int, metavar="HZ", help="of the input")
     add("--channels", type=int, metavar="N", help="of the input; default: the device's own")
@@ -53,9 +54,8 @@ def run(arguments: Namespace) -> None:
     from seldzoo.models.running import Stream
 
     encoding, rate = pcm.encoding_named(arguments.encoding), arguments.rate
-    stream = Stream(
-        load_model(arguments), rate, arguments.array, arguments.latency, arguments.trust_array
-    )
+    model, wanted = load_named(arguments)
+    stream = Stream(model, rate, arguments.array, arguments.latency, arguments.trust_array)
     channels = arguments.channels or stream.array.file_channels
     log.info("Listening to %d channels, with a latency of %.2f s", channels, stream.latency_s)
     if arguments.device:
@@ -63,5 +63,5 @@ def run(arguments: Namespace) -> None:
     else:
         blocks = pcm.piped(sys.stdin.buffer, encoding, rate, channels)
     for block in blocks:
-        _print(stream.push(block))
-    _print(stream.close())
+        _print(wanted(stream.push(block)))
+    _print(wanted(stream.close()))

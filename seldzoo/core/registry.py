@@ -123,8 +123,19 @@ backbones = Registry("backbones")
 heads = Registry("heads")
 metrics = Registry("metrics")
 checkpoints = Registry("checkpoints")
+taggers = Registry("taggers")
 
 KINDS = {
     registry.kind: registry
-    for registry in (models, data, arrays, features, backbones, heads, metrics, checkpoints)
+    for registry in (
+        models,
+        data,
+        arrays,
+        features,
+        backbones,
+        heads,
+        metrics,
+        checkpoints,
+        taggers,
+    )
 }

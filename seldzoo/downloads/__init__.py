@@ -1,1 +1,1 @@
-"""Getting the public datasets onto disk."""
+"""Getting the public datasets, and weights for plugins, onto disk."""

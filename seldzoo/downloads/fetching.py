@@ -38,7 +38,10 @@ def download(
         done = store / f"{archive.name}.unpacked"
         if done.exists() or not (archive in chosen or archive.name.startswith("metadata")):
             continue
-        parts = [_fetch(server, archive, name, md5, store / name) for name, md5 in archive.parts]
+        files = f"{server.rstrip('/')}/records/{archive.record}/files"
+        parts = [
+            fetch(f"{files}/{name}?download=1", store / name, md5) for name, md5 in archive.parts
+        ]
         _unpack(parts, folder, overwrite)
         done.touch()
         for part in parts:
@@ -62,11 +65,11 @@ def _listed(server: str, record: int) -> tuple[Archive, ...]:
     return tuple(Archive(record, tuple(each)) for each in parts.values())
 
 
-def _fetch(server: str, archive: Archive, name: str, md5: str, path: Path) -> Path:
+def fetch(url: str, path: Path, md5: str = "") -> Path:
     if path.exists():
         return path
     httpx = import_extra("httpx", "download")
-    url = f"{server.rstrip('/')}/records/{archive.record}/files/{name}?download=1"
+    name = path.name
     partial = path.with_name(f"{name}.part")
     partial.parent.mkdir(parents=True, exist_ok=True)
     have = partial.stat().st_size if partial.exists() else 0

@@ -13,6 +13,7 @@ def _names(text: str) -> tuple[str, ...]:
 
 
 SOMETHING_ELSE = "something_else"
+OTHER = "other"  # a source that has no name
 
 OFFICE = _names(
     "knock drawer clearthroat phone keysDrop speech keyboard pageturn cough doorslam laughter"

@@ -75,6 +75,7 @@ def merge_frames(events: Events, max_gap_s: float) -> Events:
     if not len(events):
         return events
     sounds, tracks = Tracker(max_gap_s).link(events)
+    tracks = np.where(events.track >= 0, events.track, tracks)
     weights = events.end - events.start
 
     def mean(values: np.ndarray) -> np.ndarray:

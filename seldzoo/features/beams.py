@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from seldzoo.arrays import Array
-from seldzoo.arrays.symmetry import ambiguity
+from seldzoo.arrays.symmetry import Ambiguity, ambiguity
 from seldzoo.core.geometry import sphere_grid
 from seldzoo.features.base import Seconds
 from seldzoo.features.directional import (
@@ -29,10 +29,16 @@ from seldzoo.task import Task
 
 @lru_cache(maxsize=4)
 def beam_tables(
-    array: Array, bins: int, sample_rate: int, directions: int, modes: int, loading: float
+    array: Array,
+    blind: Ambiguity,
+    bins: int,
+    sample_rate: int,
+    directions: int,
+    modes: int,
+    loading: float,
 ) -> dict[str, Tensor]:
     """The whitening of each frequency, and its beams towards the directions of a `grid`."""
-    grid, hertz = ambiguity(array).distinct(directions), np.linspace(0, sample_rate / 2, bins)
+    grid, hertz = blind.distinct(directions), np.linspace(0, sample_rate / 2, bins)
     sphere, gains = (
         array.steer(each, hertz).astype(np.complex64).transpose(2, 1, 0)
         for each in (sphere_grid(200), grid)
@@ -96,7 +102,7 @@ class Beams(Directional):
         self._keep(mel=mel, members=members, **self.tables(task.array))
 
     def tables(self, array: Array) -> dict[str, Tensor]:
-        return beam_tables(array, *self._design)
+        return beam_tables(array, ambiguity(array), *self._design)
 
     def _reduce(self, tables: dict[str, Tensor], cells: Tensor) -> Tensor:
         batch, spectra = int(cells.shape[2]), int(cells.shape[3])
@@ -118,13 +124,13 @@ class Beams(Directional):
         weights = by_frame(weights)
         totals = self.members.T @ (self.members @ weights.sum(1))
         scales = (self.bits * weights / totals[:, None] / by_frame(energy)).sqrt()
-        vectors = self._strongest(tables, by_frame(white[..., HISTORY:]) * scales[:, None])
+        powers = self._powers(tables, by_frame(white[..., HISTORY:]) * scales[:, None])
         levels = (power + 1e-20).log().clamp(min=SILENT)
-        cells = torch.cat([levels, vectors.repeat_interleave(2, 0)], 1)
+        cells = self._cells(tables, levels, powers, weights, by_frame(energy))
         return cells.unflatten(2, (batch, -1)).permute(2, 1, 3, 0)
 
-    def _strongest(self, tables: dict[str, Tensor], white: Tensor) -> Tensor:
-        """Vectors (band, xyz, frame) from weighted waves (bin, 2 * mode, spectrum, frame)."""
+    def _powers(self, tables: dict[str, Tensor], white: Tensor) -> Tensor:
+        """(band, frame, beam), from weighted waves (bin, 2 * mode, spectrum, frame)."""
         real, imag = white.chunk(2, 1)
         first = [*real.unbind(2), *imag.unbind(2)]
         second = [*(real + imag).unbind(2), *(imag - real).unbind(2)]
@@ -134,16 +140,21 @@ class Beams(Directional):
         table, size = tables["beams"], int(real.shape[1]) ** 2
         if len(table) == size:  # the same at every frequency
             by_band = (self.members @ covariances.flatten(1)).unflatten(1, (size, -1))
-            powers = by_band.transpose(1, 2).contiguous() @ table
-        else:
-            sizes = [size * bins for bins in self.bins_by_band]
-            heard, beams = covariances.flatten(0, 2).split(sizes), table.split(sizes)
-            powers = torch.stack([own.T @ each for own, each in zip(heard, beams, strict=True)])
+            return by_band.transpose(1, 2).contiguous() @ table
+        sizes = [size * bins for bins in self.bins_by_band]
+        heard, beams = covariances.flatten(0, 2).split(sizes), table.split(sizes)
+        return torch.stack([own.T @ each for own, each in zip(heard, beams, strict=True)])
+
+    def _cells(
+        self, tables: dict[str, Tensor], levels: Tensor, powers: Tensor, *_: Tensor
+    ) -> Tensor:
+        """Each band's levels and its strongest beam's vector (band, channel, frame)."""
         top, mean = powers.amax(2, keepdim=True), powers.mean(2, keepdim=True)
         choice = powers_of_two(powers.sub_(top))
         lengths = (top - mean) / (1.05 * self.bits - mean) / choice.sum(2, keepdim=True)
         vectors = (tables["grid"] @ choice.flatten(0, 1).T).unflatten(1, (len(self.members), -1))
-        return (vectors * lengths[..., 0]).transpose(0, 1)
+        vectors = (vectors * lengths[..., 0]).transpose(0, 1)
+        return torch.cat([levels, vectors.repeat_interleave(2, 0)], 1)
 
     def extract(self, audio: Tensor, **tables: Tensor) -> Tensor:
         audio, _ = whole_frames(audio, self.group * self.spectra.hop)

@@ -5,8 +5,6 @@ from torch import Tensor
 
 from seldzoo.inference.detections import SAME_PLACE, Detections
 
-OTHER = "other"
-
 
 def with_unnamed(detections: Detections, other: int, threshold: float) -> Detections:
     """Classes that are each too unlikely, but point one way, add up to a source of `other`.

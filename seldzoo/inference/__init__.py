@@ -2,6 +2,7 @@
 
 from seldzoo.inference.detections import Detections
 from seldzoo.inference.runner import Detector, Runner
+from seldzoo.inference.tagging import Tagger
 from seldzoo.inference.windows import Window
 
-__all__ = ["Detections", "Detector", "Runner", "Window"]
+__all__ = ["Detections", "Detector", "Runner", "Tagger", "Window"]

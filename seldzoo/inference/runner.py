@@ -80,6 +80,18 @@ class Detector:
         return nullcontext(map)
 
 
+class Follower:
+    """What a stream runs, and what it remembers in order to give its rows their tracks."""
+
+    def __init__(self, detector: Detector, task: Task) -> None:
+        self.detector, self.task, self.threshold = detector, task, detector.threshold
+        self._tracker = Tracker()
+
+    def __call__(self, events: Events, audio: np.ndarray, start_s: float) -> Events:
+        """The finished rows of one step, given the audio around them and when that starts."""
+        return self._tracker.number(events)
+
+
 class Runner:
     """Serves files, streams, validation and test alike."""
 
@@ -104,12 +116,30 @@ class Runner:
             trust_array: Take the audio as the array's, even if it does not sound like it.
         """
         task, source = self.prepare(audio, sample_rate, array, trust_array)
+        return self.events(task, source, on_progress or (lambda _: None))
+
+    def events(self, task: Task, audio: Audio, on_progress: Callable[[float], None]) -> Events:
+        """Of prepared audio."""
+        return Tracker().number(self.rows(task, audio, self.detector.threshold, on_progress))
+
+    def rows(
+        self, task: Task, audio: Audio, threshold: float, on_progress: Callable[[float], None]
+    ) -> Events:
+        """Every detection above the threshold, with no tracks yet."""
         tables = []
-        for frames, found in self.scan(task, source):
-            tables.append(found.to_events(task, self.detector.threshold, frames.start))
-            if on_progress:
-                on_progress(min(1, frames.stop * task.frame_s / source.duration_s))
-        return Tracker().number(Events.concatenate(tables, source.duration_s))
+        for frames, found in self.scan(task, audio):
+            tables.append(found.to_events(task, threshold, frames.start))
+            on_progress(min(1, frames.stop * task.frame_s / audio.duration_s))
+        return Events.concatenate(tables, audio.duration_s)
+
+    def with_source_tracks(self, events: Events) -> Events:
+        """Its events with tracks that are numbered through all classes, not within each."""
+        labels = np.unique(events.label, return_inverse=True)[1]
+        numbers = np.unique(events.track * len(events) + labels, return_inverse=True)[1]
+        return events.replace(track=np.where(np.isnan(events.track), np.nan, numbers))
+
+    def follower(self, task: Task) -> Follower:
+        return Follower(self.detector, task)
 
     def recorder(self, array: ArraySpec | None) -> Array:
         if array is None and self.detector.any_array:

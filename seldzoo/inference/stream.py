@@ -8,7 +8,6 @@ from seldzoo.arrays.checks import check_recording
 from seldzoo.arrays.symmetry import converted
 from seldzoo.core import limits
 from seldzoo.events import Events, count_frames
-from seldzoo.events.tracking import Tracker
 from seldzoo.inference.runner import Runner
 from seldzoo.inference.windows import Window, audible
 from seldzoo.io.audio import Samples
@@ -40,7 +39,8 @@ class RunnerStream:
     ) -> None:
         limits.check_sample_rate(sample_rate)
         self.array, self.sample_rate = runner.recorder(array), int(sample_rate)
-        self.detector, self.task = detector, task = runner.detector, runner.task_on(self.array)
+        self._follower = runner.follower(runner.task_on(self.array))
+        self.detector, self.task = detector, task = self._follower.detector, self._follower.task
         self._converted(np.zeros((self.array.file_channels, 0)))
         self._resampler, lag_s = None, 0.0
         if sample_rate != task.sample_rate:
@@ -60,7 +60,7 @@ class RunnerStream:
         self._waiting, self._opening = [np.zeros(silence, np.float32)], list[np.ndarray]()
         self._features: np.ndarray | None = None
         self._tables, self._trust_array = detector.tables(task.array), trust_array
-        self._tracker, self._frame, self._received = Tracker(), 0, 0
+        self._frame, self._received = 0, 0
 
     def _converted(self, block: np.ndarray) -> np.ndarray:
         audio = Samples(block, self.sample_rate, "the stream")
@@ -105,7 +105,7 @@ class RunnerStream:
                 tables.append(self._step(audio[:, : window.length * frame]))
                 audio, self._frame = audio[:, window.frames * frame :], self._frame + window.frames
         self._waiting = [audio]
-        return self._tracker.number(Events.concatenate(tables))
+        return Events.concatenate(tables)
 
     def _step(self, audio: np.ndarray) -> Events:
         detector, window, frame = self.detector, self.window, self.task.frame_samples
@@ -120,4 +120,5 @@ class RunnerStream:
         found = audible(
             found, audio[None, :, window.before * frame :][..., : window.frames * frame]
         )
-        return found.to_events(self.task, detector.threshold, self._frame)
+        events = found.to_events(self.task, self._follower.threshold, self._frame)
+        return self._follower(events, audio, (self._frame - window.before) * self.task.frame_s)

@@ -20,7 +20,7 @@ import platformdirs
 
 from seldzoo.core.errors import UserError
 
-KINDS = ("scenes", "features", "degraded", "arrays", "wandb", "receipts")
+KINDS = ("scenes", "features", "degraded", "arrays", "examples", "wandb", "receipts")
 DEFAULT_LIMIT_GB = 20
 CLOCK_SLACK_S = 2  # file systems round times
 # `SELDZOO_CACHE` may name a folder that holds other things too.

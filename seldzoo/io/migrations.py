@@ -1,4 +1,4 @@
-"""The descriptions of older checkpoints, brought to today's format."""
+"""What earlier releases stored, brought to today's format."""
 
 from typing import Any, Final
 
@@ -6,6 +6,9 @@ FORMAT: Final = 2
 # Format 1 left these to the code.
 BEAMS_OF_FORMAT_1 = {"hop_s": 0.02, "spectra": 5, "bands": 64, "directions": 600}
 BEAMS_OF_FORMAT_1 |= {"loading": 0.01, "modes": 8, "sharpness": 120}
+# What the model `any-array` of format 1 added to `swift`.
+SWIFT_ON_ANY_ARRAY = {"name": "swift", "any_array": True, "pool_other": True}
+SWIFT_ON_ANY_ARRAY |= {"stream_memory_s": 7.0, "stream_step_share": 0.25}
 
 
 def migrated(description: dict[str, Any]) -> dict[str, Any]:
@@ -13,7 +16,22 @@ def migrated(description: dict[str, Any]) -> dict[str, Any]:
         return description
     model, recipes = without_recipes(_model_of_format_1(description["model"]))
     changes = {"model": model, "threshold": model["threshold"], "training": {"recipes": recipes}}
-    return description | changes | {"format": 2}
+    parts = [
+        [kind, "swift" if (kind, name) == ("models", "any-array") else name, package]
+        for kind, name, package in description["parts"]
+    ]
+    return description | changes | {"format": 2, "parts": parts}
+
+
+def migrated_config(settings: dict[str, Any]) -> dict[str, Any]:
+    """A run's `config.yaml`. Only the `any-array` of format 1 had a backbone."""
+    model = settings.get("model")
+    if not (isinstance(model, dict) and model.get("name") == "any-array" and "backbone" in model):
+        return settings
+    if settings.get("checkpoint") == "any-array":
+        settings = settings | {"checkpoint": "swift-any-array"}
+    task = {"sample_rate": 16000, "frame_s": 0.1, "array": "foa"} | (settings.get("task") or {})
+    return settings | {"model": model | SWIFT_ON_ANY_ARRAY, "task": task}
 
 
 def _model_of_format_1(tree: dict[str, Any]) -> dict[str, Any]:
@@ -21,6 +39,8 @@ def _model_of_format_1(tree: dict[str, Any]) -> dict[str, Any]:
         key: _model_of_format_1(value) if isinstance(value, dict) else value
         for key, value in tree.items()
     }
+    if tree.get("name") == "any-array":
+        return tree | SWIFT_ON_ANY_ARRAY
     return BEAMS_OF_FORMAT_1 | tree if tree.get("name") == "beams" else tree
 
 

@@ -30,7 +30,8 @@ class Model(LightningModule, metaclass=config.Configured):
 
     Attributes:
         task_defaults: The fields of the task that the architecture prefers to the data's.
-            `only_named` drops the classes that `localize` does not name.
+            `only_named` drops the classes that `localize` does not name, and
+            `keeps_other` has the class `other` even if no label falls into it.
         window: How `predict` cuts up long audio.
         only_active: Whether it trains, and is scored, only where a class sounds.
         any_array: Whether `forward` hears any array, given its `tables` as keyword arguments.

@@ -19,12 +19,13 @@ from seldzoo.batches import Batch, DataSpec, FeatureCache
 from seldzoo.core import config, registry
 from seldzoo.core.errors import UserError
 from seldzoo.events import count_frames
+from seldzoo.events.classes import OTHER
 from seldzoo.features import Features
 from seldzoo.features.augmentation import augment
 from seldzoo.features.base import Standardise
 from seldzoo.features.spectra import as_blocks, whole_frames
 from seldzoo.heads import Detections, Head, HeadInputs
-from seldzoo.heads.unnamed import OTHER, with_unnamed
+from seldzoo.heads.unnamed import with_unnamed
 from seldzoo.inference import Runner, Window
 from seldzoo.inference.runner import Tables
 from seldzoo.io.files import digest, source_digest

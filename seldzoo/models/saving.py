@@ -79,7 +79,10 @@ def load(checkpoint: PathLike, model: Any = None, **options: Any) -> Any:
                 )
             if isinstance(found, torch.nn.Module):
                 card = card_of(found)
-                return _filled(config.merge(card.spec, options), card.task, found.state_dict())
+                if options:
+                    found = _filled(config.merge(card.spec, options), card.task, found.state_dict())
+                card_of(found).trained_on = card.trained_on
+                return found.eval()
             checkpoint = found
         with concerning(path := locate(checkpoint)):
             return _rebuilt(Checkpoint.read(path), model, options)

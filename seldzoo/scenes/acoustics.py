@@ -1,5 +1,7 @@
 """From a source in a place to the signals of an array."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import fft
 
@@ -12,6 +14,15 @@ GRID = sphere_grid(800)  # reflections arrive from the nearest of these, some 5 
 BANDS_HZ = np.array([250.0, 1000.0, 3000.0, 9000.0])
 TAIL_POOL_S = 3.5
 DIRECT_STEP_S, REFLECTIONS_STEP_S = 0.05, 0.5  # how often a moving source's paths are renewed
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """How the direct sound departs from a plane wave on the ideal array."""
+
+    offsets_m: np.ndarray | None = None  # of the microphones (channel, xyz)
+    direct_gain: float = 1.0
+    near_field: bool = False
 
 
 class Acoustics:
@@ -49,11 +60,25 @@ class Acoustics:
         """Filters (channel, input, tap) as spectra (f, channel, input)."""
         return np.ascontiguousarray(fft.rfft(filters, self._block).transpose(2, 0, 1))
 
-    def plane_waves(self, vectors: np.ndarray, offsets_m: np.ndarray | None = None) -> np.ndarray:
-        """Responses (n, channel, tap), with microphones displaced by `offsets_m` (channel, xyz)."""
-        gains = self.array.steer(vectors, self.frequencies_hz)
-        if offsets_m is not None:
-            gains = gains * free_field(vectors, offsets_m, self.frequencies_hz)
+    def plane_waves(self, vectors: np.ndarray) -> np.ndarray:
+        """Responses (n, channel, tap)."""
+        return self._to_taps(self.array.steer(vectors, self.frequencies_hz))
+
+    def direct_sound(self, points_m: np.ndarray, how: Hearing) -> np.ndarray:
+        """Responses (n, channel, tap) to sources at `points_m` (n, xyz), without reflections."""
+        distances_m = np.linalg.norm(points_m, axis=1, keepdims=True)
+        vectors, positions = points_m / distances_m, self.array.positions
+        gains = self.array.steer(vectors, self.frequencies_hz) * (
+            how.direct_gain / distances_m[..., None]
+        )
+        if how.offsets_m is not None:
+            gains *= free_field(vectors, how.offsets_m, self.frequencies_hz)
+        if how.near_field and positions is not None:  # what a sphere's front adds to a plane's
+            paths_m = np.linalg.norm(points_m[:, None] - positions, axis=2).clip(0.05)
+            late_s = (paths_m - distances_m + vectors @ positions.T)[..., None] / SPEED_OF_SOUND
+            gains *= (distances_m / paths_m)[..., None] * np.exp(
+                -2j * np.pi * late_s * self.frequencies_hz
+            )
         return self._to_taps(gains)
 
     def diffuse(
@@ -129,11 +154,11 @@ class Acoustics:
         place: Place,
         source_m: np.ndarray,
         rng: np.random.Generator,
-        offsets_m: np.ndarray | None = None,
+        how: Hearing = Hearing(),
     ) -> np.ndarray:
         """The whole response to a source that stands at `source_m` (xyz) from the array."""
         distance_m = float(np.linalg.norm(source_m))
-        direct = self.plane_waves(source_m[None] / distance_m, offsets_m)[0] / distance_m
+        direct = self.direct_sound(source_m[None], how)[0]
         early, onset_m = self.reflections(place, source_m)
         return mix([direct, early, self.tail(place, distance_m, onset_m, rng)])
 
@@ -143,11 +168,11 @@ class Acoustics:
         place: Place,
         path_m: np.ndarray,
         rng: np.random.Generator,
-        offsets_m: np.ndarray | None = None,
+        how: Hearing = Hearing(),
     ) -> np.ndarray:
         """The signals (channel, sample) of a `sound` that moves evenly along `path_m` (n, xyz)."""
         if len(path_m) == 1:
-            return convolve(sound, self.response(place, path_m[0], rng, offsets_m))
+            return convolve(sound, self.response(place, path_m[0], rng, how))
 
         def stations(step_s: float) -> tuple[int, np.ndarray]:
             hop = round(step_s * self.sample_rate)
@@ -157,8 +182,7 @@ class Acoustics:
 
         hop, points = stations(DIRECT_STEP_S)
         distances_m = np.linalg.norm(points, axis=1, keepdims=True).astype(np.float32)
-        direct = self.plane_waves(points / distances_m, offsets_m) / distances_m[..., None]
-        parts = [crossfaded(sound, direct, hop)]
+        parts = [crossfaded(sound, self.direct_sound(points, how), hop)]
         hop, points = stations(REFLECTIONS_STEP_S)
         early, onsets_m = zip(*(self.reflections(place, point) for point in points), strict=True)
         longest = np.zeros_like(max(early, key=np.size))

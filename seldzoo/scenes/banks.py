@@ -29,7 +29,7 @@ class Clip:
             if np.abs(self.audio.read(start, start + step).mean(0)).max() > SILENCE:
                 return
             start, step = start + step, min(4 * step, 2**22)
-        raise UserError(f"{self.audio.path}: the clip is silent. Remove it from the bank.")
+        raise UserError(f"{self.audio.path}: the clip is silent. Remove it.")
 
     @cached_property
     def key(self) -> str:
@@ -124,7 +124,7 @@ def _split(paths: dict[Path, str | None], named: set[str | None]) -> dict[str, l
     return clips
 
 
-def _subfolders(folder: Path) -> list[Path]:
+def subfolders(folder: Path) -> list[Path]:
     return sorted(each for each in folder.glob("[!._]*") if each.is_dir())
 
 
@@ -132,15 +132,15 @@ def _read_sounds(root: Path) -> dict[str, dict[str, list[Clip]]]:
     if not root.is_dir():
         raise UserError(f"{root}: there is no such folder of sounds. Check the path.")
     # `train` may well be a class of sound; as a split it holds folders.
-    splits = [f for f in _subfolders(root) if split_named(f.name) and _subfolders(f)]
+    splits = [f for f in subfolders(root) if split_named(f.name) and subfolders(f)]
     by_class, named = defaultdict[str, list[Path]](list), dict[Path, str | None]()
     for parent in splits or [root]:
-        for folder in _subfolders(parent):
+        for folder in subfolders(parent):
             if not (paths := find_audio(folder)):
                 raise UserError(f"{folder}: this class folder is empty. Add clips or remove it.")
             by_class[folder.name] += paths
             named |= dict.fromkeys(paths, split_named(parent.name) if splits else None)
-    if splits and (loose := sorted(set(_subfolders(root)) - set(splits))):
+    if splits and (loose := sorted(set(subfolders(root)) - set(splits))):
         raise UserError(
             f"{loose[0]}: it lies beside the split folder {splits[0].name}. Put every class "
             "folder inside a split folder, or none."

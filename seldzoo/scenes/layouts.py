@@ -14,7 +14,6 @@ from seldzoo.scenes.rooms import Outdoors, Place, Room
 from seldzoo.scenes.settings import Range, SceneSettings
 
 FRAME_S = 0.1
-EVENT_FRAMES = (15, 50)
 WALL_GAP_M = 0.2
 
 
@@ -80,6 +79,8 @@ class Planner:
         self.sources: list[Source] = []
 
     def plan(self) -> list[Source]:
+        if self.settings.empty_share and self.rng.random() < self.settings.empty_share:
+            return []
         if self.settings.layout == "handheld" and self.speech:
             self._handheld()
         else:
@@ -126,8 +127,11 @@ class Planner:
     def _add(self, label: str | None, track: int, first: int, zone: Zone, level_db: Range) -> None:
         rng, hop = self.rng, round(FRAME_S * self.sample_rate)
         clips = self.sounds[label] if label else self.interferers
-        frames = min(int(rng.integers(*EVENT_FRAMES)), self.frames - first)
+        shortest, longest = (round(each / FRAME_S) for each in self.settings.event_s)
+        frames = min(int(rng.integers(shortest, max(longest, shortest + 1))), self.frames - first)
         sound = self._excerpt(clips[rng.integers(len(clips))], frames * hop)
+        if self.settings.looped_share and rng.random() < self.settings.looped_share:
+            sound = np.resize(sound, int(rng.integers(frames, self.frames - first + 1)) * hop)
         sound = np.pad(sound, (0, -len(sound) % hop))
         power = np.square(sound).reshape(-1, hop).mean(1)
         level = 10 ** (rng.uniform(*level_db) / 20) / (power[audible(power)].mean() + 1e-20) ** 0.5
@@ -152,6 +156,8 @@ class Planner:
     def _path(self, zone: Zone, frames: int) -> np.ndarray:
         rng = self.rng
         azimuth, elevation = rng.uniform(*zone.azimuth_deg, 1), rng.uniform(*zone.elevation_deg, 1)
+        if self.settings.level_share and rng.random() < self.settings.level_share:
+            elevation /= 5
         if zone.may_move and rng.random() < self.settings.moving_share:
             turned = rng.uniform(*self.settings.speed_deg_s) * np.arange(frames + 1) * FRAME_S
             heading = rng.choice([0, np.pi]) + rng.uniform(-0.3, 0.3)

@@ -49,16 +49,25 @@ def _line(rng: Generator, count: int) -> Array:
     return Microphones(np.outer(places, [0, 1, 0]).tolist())
 
 
+def _head(rng: Generator, count: int) -> Array:
+    radius_m = rng.uniform(0.07, 0.1)
+    return Microphones([[0, radius_m, 0], [0, -radius_m, 0]], {"sphere": radius_m})
+
+
 def draw_array(rng: Generator) -> Array:
-    """Ambisonics, a sphere, a flat ring, an open cluster, a line, the phone or stereo."""
+    """Ambisonics, a sphere, a flat ring, an open cluster, a line, a head, the phone or stereo."""
     shares = {
-        "a-format": 0.18,  # ambisonics, whose faults are its capsules'
-        _on_sphere: 0.27,
-        _flat: 0.28,
-        _in_the_open: 0.12,
-        _line: 0.11,
-        "phone": 0.02,
-        "stereo": 0.02,
+        "a-format": 0.08,  # ambisonics, whose faults are its capsules'
+        "foa": 0.15,
+        "hoa2": 0.01,
+        "hoa3": 0.01,
+        _on_sphere: 0.17,
+        _flat: 0.23,
+        _in_the_open: 0.09,
+        _line: 0.13,
+        _head: 0.1,
+        "phone": 0.015,
+        "stereo": 0.015,
     }
     kind = list(shares)[rng.choice(len(shares), p=list(shares.values()))]
     return (
@@ -70,12 +79,13 @@ class Imperfect(Array):
     """An array as it is really built, which no model is told of.
 
     Its microphones are displaced and unevenly sensitive, its housing echoes, the air is warmer or
-    colder than assumed, and now and then the upper band is missing.
+    colder than assumed, and now and then the upper band is missing. Ambisonic dipoles are too
+    strong or too weak, and a large body shades more than a sphere, as a head with its ears does.
     """
 
     def __init__(self, array: Array, seed: int) -> None:
         rng, channels = np.random.default_rng(seed), array.channels
-        self.array, self.channels = array, channels
+        self.array, self.channels, self.positions = array, channels, array.positions
         severity = rng.uniform(0.1, 1)
         self.speed = 1 + rng.normal(0, 0.015)
         self.offsets_m = severity * rng.normal(0, 0.001, (channels, 3))
@@ -85,10 +95,16 @@ class Imperfect(Array):
         self.echo_gains = severity * rng.normal(0, 0.2, (channels, 1))
         self.echo_places_m = rng.normal(0, 0.02, (channels, 3))
         self.top_hz = rng.uniform(3400, 8000) if rng.random() < 0.15 else np.inf
+        if array.spec["name"] == "foa":
+            self.colouring[0] += rng.normal(0, [0.2, 0.1, 0.08, 0.05])
+        is_head = channels == 2 and getattr(array, "body", None)
+        self.shading = rng.uniform(0.2, 1.8) if is_head else 0.0  # nepers, at high frequencies
+        self.speed += rng.normal(0, 0.04) if is_head else 0
+        self.echo_gains *= 2 if is_head else 1
 
     @property
     def reach_s(self) -> float:
-        return self.array.reach_s + 2e-4
+        return self.array.reach_s + 3e-4
 
     def steer(self, vectors: np.ndarray, frequencies_hz: np.ndarray) -> np.ndarray:
         height = frequencies_hz / 8000
@@ -100,4 +116,6 @@ class Imperfect(Array):
         direct = free_field(vectors, self.offsets_m, frequencies_hz)
         band = 1 / (1 + (frequencies_hz / self.top_hz) ** 24)
         gains = self.array.steer(vectors, frequencies_hz * self.speed)
+        if self.shading:
+            gains = gains * np.exp(self.shading * vectors[:, 1:2, None] * [[1], [-1]] * rise**2)
         return gains * (direct + echoes) * own * band

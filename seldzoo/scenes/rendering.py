@@ -13,8 +13,9 @@ from seldzoo.core.geometry import to_angles
 from seldzoo.events import Events
 from seldzoo.io.files import digest, source_digest
 from seldzoo.io.splits import SPLITS
-from seldzoo.scenes.acoustics import Acoustics
+from seldzoo.scenes.acoustics import Acoustics, Hearing
 from seldzoo.scenes.banks import SoundBank
+from seldzoo.scenes.faults import add_faults
 from seldzoo.scenes.layouts import FRAME_S, Planner, Source, audible, draw_place
 from seldzoo.scenes.settings import SceneSettings
 
@@ -72,6 +73,12 @@ class Simulator:
 
     def scene(self, index: int, split: str = "train") -> tuple[np.ndarray, Events]:
         """Float32 samples (channel, sample) and their labels."""
+        return self.scene_with_stems(index, split)[:2]
+
+    def scene_with_stems(
+        self, index: int, split: str = "train"
+    ) -> tuple[np.ndarray, Events, np.ndarray]:
+        """As `scene`, and what channel 0 hears of each of the labels' tracks (track, sample)."""
         if not self.has_sounds(split):
             raise UserError(
                 f"The sound bank has no clips left for the {split} split. "
@@ -88,12 +95,18 @@ class Simulator:
         spaced = self.array.positions is not None
         offsets_m = rng.normal(0, settings.position_error_m, (channels, 3)) if spaced else None
 
-        labelled = []
+        labelled, stems = [], np.zeros((max(3, settings.max_sources), audio.shape[1]), np.float32)
+        flaws = np.random.default_rng([self.seed, SPLITS.index(split), index, 1])
         for source in planner.plan():
-            heard = acoustics.hear(source.sound, place, source.path_m, rng, offsets_m)
+            how = Hearing(
+                offsets_m, 10 ** (flaws.uniform(*settings.direct_db) / 20), settings.near_field
+            )
+            heard = acoustics.hear(source.sound, place, source.path_m, rng, how)
             stretch = audio[:, source.first_frame * hop :][:, : heard.shape[1] - acoustics.latency]
             stretch += heard[:, acoustics.latency :][:, : stretch.shape[1]]
             if source.label:
+                own = stems[source.track, source.first_frame * hop :][: stretch.shape[1]]
+                own += heard[0, acoustics.latency :][: len(own)]
                 dry = np.square(source.sound).reshape(-1, hop).mean(1)
                 gain = _power(heard) * heard.shape[1] / (dry.sum() * hop + 1e-20)
                 labelled.append((source, dry * gain))
@@ -111,14 +124,16 @@ class Simulator:
         hiss -= 0.5
         hiss *= float((12 * level / 10 ** (rng.uniform(*SENSOR_NOISE_DB) / 10)) ** 0.5)
         audio += hiss
+        add_faults(audio, float(level), settings.fault_share, acoustics, place, flaws)
 
         gains = 10 ** (rng.normal(0, settings.gain_error_db, channels) / 20)
         peak = (np.maximum(audio.max(1), -audio.min(1)) * gains).max()
-        audio *= (gains / peak * 10 ** (rng.uniform(-20, -3) / 20)).astype(np.float32)[:, None]
+        gains = (gains / peak * 10 ** (rng.uniform(-20, -3) / 20)).astype(np.float32)
+        audio *= gains[:, None]
         floor = noise_power / 10 ** (MASKED_DB / 10)
         tables = [_labels(source, audible(power, floor)) for source, power in labelled]
         events = Events.concatenate(tables, audio.shape[1] / self.sample_rate)
-        return audio, events[np.argsort(events.start, kind="stable")]
+        return audio, events[np.argsort(events.start, kind="stable")], stems * gains[0]
 
     def _noise_directions(self, rng: np.random.Generator) -> np.ndarray | None:
         if rng.random() >= self.settings.uneven_noise_share:

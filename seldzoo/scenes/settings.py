@@ -10,6 +10,8 @@ from seldzoo.core.errors import UserError
 
 Range = tuple[float, float]
 BOUNDS = {
+    "event_s": (0.2, 600),
+    "direct_db": (-30, 0),
     "rt60_s": (0, 3),
     "snr_db": (-20, 120),
     "distance_m": (0.2, 20),
@@ -27,6 +29,9 @@ class SceneSettings:
             talkers in front. `auto` is handheld for the phone alone.
         duration_s: The length of a scene.
         max_sources: The most labelled sources at once.
+        event_s: How long events last, as far as their clips do.
+        looped_share: The share of events whose clip repeats for up to the whole scene.
+        empty_share: The share of scenes in which nothing sounds but the noise.
         speech_share: In surround scenes, the share of events from the class `talker`.
         talker: The class of people talking, who also hold a phone or face it.
         same_class_share: How often an event copies the class of one that it overlaps.
@@ -35,6 +40,9 @@ class SceneSettings:
         speed_deg_s: How fast they move.
         distance_m: How far away sources are, as far as the room allows.
         elevation_deg: How far above or below the horizon.
+        level_share: The share of sources that are squeezed to a fifth of that, as in most rooms.
+        direct_db: The direct sound's level, which is below 0 for a source that faces away.
+        near_field: Let waves be spherical at the array, as those of close sources are.
         rt60_s: The reverberation time at 1 kHz. 0 is anechoic.
         outdoor_share: The share of scenes with only the ground to reflect.
         snr_db: The typical event's level over the noise.
@@ -42,6 +50,8 @@ class SceneSettings:
             ambiences do, rather than evenly from all.
         interferers_per_minute: Unlabelled sounds from one direction.
         unlabelled: Classes of the bank that serve as interferers. Otherwise noise does.
+        fault_share: The share of scenes with each of these: offsets, mains hum, noise common to
+            all channels, ventilation, hissing microphones, and a low sample rate.
         gain_error_db: The standard deviation of each microphone's gain.
         position_error_m: The standard deviation of each microphone's position.
     """
@@ -49,6 +59,9 @@ class SceneSettings:
     layout: Literal["auto", "surround", "handheld"] = "auto"
     duration_s: Annotated[float, Field(ge=2, le=600)] = 30.0
     max_sources: Annotated[int, Field(ge=1, le=10)] = 3
+    event_s: Range = (1.5, 5.0)
+    looped_share: Share = 0.0
+    empty_share: Share = 0.0
     speech_share: Share = 0.25
     talker: str = "speech"
     same_class_share: Share = 0.1
@@ -57,12 +70,16 @@ class SceneSettings:
     speed_deg_s: Range = (10.0, 40.0)
     distance_m: Range = (0.6, 4.0)
     elevation_deg: Range = (-45.0, 45.0)
+    level_share: Share = 0.0
+    direct_db: Range = (0.0, 0.0)
+    near_field: bool = False
     rt60_s: Range = (0.2, 0.8)
     outdoor_share: Share = 0.2
     snr_db: Range = (0.0, 30.0)
     uneven_noise_share: Share = 0.75
     interferers_per_minute: Annotated[float, Field(ge=0, le=120)] = 1.0
     unlabelled: tuple[str, ...] = ()
+    fault_share: Share = 0.0
     gain_error_db: Annotated[float, Field(ge=0, le=10)] = 0.3
     position_error_m: Annotated[float, Field(ge=0, le=0.02)] = 0.0003
 

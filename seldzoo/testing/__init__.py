@@ -13,6 +13,7 @@ CHECKS = {
     "backbones": networks.check_backbone,
     "heads": networks.check_head,
     "checkpoints": networks.check_checkpoint,
+    "taggers": sources.check_tagger,
     "arrays": sources.check_array,
     "data": sources.check_data,
     "metrics": sources.check_metric,

@@ -110,7 +110,7 @@ def check_model(spec: config.Tree) -> None:
     require(issubclass(kind, LightningModule), "Make it a lightning.LightningModule.")
     fields: dict[str, Any] = {"array": "tetra"} | preferred_task(kind, options)
     localized = [*fields["localize"]] if isinstance(fields.get("localize"), dict) else CLASSES
-    fields.pop("only_named", None)
+    fields = {key: value for key, value in fields.items() if key in config.options(Task)}
     classes = [*dict.fromkeys(filter(None, [*localized, fields.get("other")]))]
     _check_behaviour(build_model(spec, Task(classes, **fields)))
 

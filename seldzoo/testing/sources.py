@@ -1,4 +1,4 @@
-"""Contracts of arrays, data and metrics."""
+"""Contracts of arrays, data, metrics and taggers."""
 
 import itertools
 
@@ -7,9 +7,11 @@ import numpy as np
 from seldzoo.arrays import Array, load_array
 from seldzoo.arrays.microphones import LARGEST_RADIUS_M
 from seldzoo.core import config, registry
+from seldzoo.core.errors import UserError
 from seldzoo.core.geometry import SPEED_OF_SOUND, sphere_grid, to_angles
 from seldzoo.data import Data
 from seldzoo.events import Events
+from seldzoo.inference import Tagger
 from seldzoo.io.splits import SPLITS
 from seldzoo.metrics import EventMetric
 from seldzoo.task import Task
@@ -103,3 +105,30 @@ def check_metric(spec: config.Tree) -> None:
         np.allclose(first, second, equal_nan=True),
         "The result depends on batching. Count each recording by itself, in numbers that add up.",
     )
+
+
+def check_tagger(spec: config.Tree) -> str | None:
+    if note := _unchecked("taggers", spec, Tagger):
+        return note
+    try:
+        tagger = registry.taggers.create(spec)
+    except UserError as error:
+        return f"only its class and options, since {error}"
+    require(len(getattr(tagger, "classes", ())), "Set self.classes in the constructor.")
+    for seconds in (0.1, 6.3):
+        noise = np.random.default_rng(0).uniform(-0.5, 0.5, round(seconds * tagger.sample_rate))
+        scores, embeddings = (
+            tagger(noise.astype(np.float32)),
+            tagger.embed(noise.astype(np.float32)),
+        )
+        require(
+            scores.ndim == 2 and len(scores) and scores.shape[1] == len(tagger.classes),
+            f"{seconds} s give scores of the shape {scores.shape}. Return (step, class).",
+        )
+        require(0 <= scores.min() <= scores.max() <= 1, "Keep scores within 0 to 1.")
+        require(embeddings.ndim == 2 and np.isfinite(embeddings).all(), "Embed as (step, n).")
+        require(
+            not tagger.is_exclusive or np.allclose(scores.sum(1), 1, atol=1e-3),
+            "Its scores do not add up to 1. Set is_exclusive to False.",
+        )
+    return None

@@ -79,7 +79,7 @@ def make_task(
     given = task_flags(flags)
     fields = data.task_fields() | preferred_task(kind, options)
     fields |= (_from_checkpoint(saved, data) if saved else {}) | given
-    only_named = fields.pop("only_named", False)
+    only_named, keeps_other = fields.pop("only_named", False), fields.pop("keeps_other", False)
     merge = fields["merge"] = dict(fields.get("merge") or {})
     merged = {canonical(label) for labels in merge.values() for label in labels}
     in_order = _classes_in_order(data, saved)
@@ -114,7 +114,7 @@ def make_task(
         classes = [spelt(name) for name in given["classes"]]
     else:
         classes = named if named and (other or only_named) else list(available)
-    if other and other not in classes and set(available) - set(classes):
+    if other and other not in classes and (keeps_other or set(available) - set(classes)):
         classes = [*classes, other]
     fields |= {"classes": classes, "other": other if other in classes else None}
     return Task(**fields)

@@ -39,7 +39,9 @@ def check_data(task: Task, data: Data, trains: bool) -> None:
                 f"No training label of {', '.join(task.localized[:5])} has a direction. Add a "
                 "column azimuth or sector, or set --task.localize none to learn only what sounds."
             )
-        if is_whole and (unheard := [name for name in task.classes if name not in heard]):
+        if is_whole and (
+            unheard := [name for name in task.classes if name not in {*heard, task.other}]
+        ):
             log.warning("Not learnt, since no training recording has it: %s.", ", ".join(unheard))
     unscored_labels(task, data)
 

@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from seldzoo.core import config
 from seldzoo.core.errors import UserError, suggest
 from seldzoo.io.files import PathLike, read_yaml
+from seldzoo.io.migrations import migrated_config
 from seldzoo.training.assembly import task_flags
 from seldzoo.training.folder import CONFIG_FILE
 from seldzoo.training.trainer import trainer_options
@@ -64,6 +65,10 @@ class Settings:
         )  # type: ignore[no-any-return]
 
 
+def read_config(path: PathLike) -> dict[str, Any]:
+    return migrated_config(read_yaml(path))
+
+
 def layered(*layers: Mapping[str, Any]) -> dict[str, Any]:
     values: dict[str, Any] = {key: {} for key in TREES}
     for layer in layers:
@@ -95,7 +100,7 @@ def settings_for(given: Mapping[str, Any], folder: PathLike | None, resume: bool
     if folder is None:
         raise UserError("--resume needs the run's folder. Give it as --out.")
     saved = Path(folder, CONFIG_FILE)
-    return Settings.of(read_yaml(saved) if saved.exists() else {}, given)
+    return Settings.of(read_config(saved) if saved.exists() else {}, given)
 
 
 def _with_defaults(key: str, saved: Any) -> config.Tree:
@@ -112,7 +117,7 @@ def _with_defaults(key: str, saved: Any) -> config.Tree:
 def check_same_run(folder: Path, written: dict[str, Any]) -> None:
     """Refuse to resume under other settings. Only the trainer's may change."""
     if (folder / CONFIG_FILE).exists():
-        saved = read_yaml(folder / CONFIG_FILE)
+        saved = read_config(folder / CONFIG_FILE)
         for key in written.keys() - {"trainer"}:
             before = saved.get(key)
             if key in PARTS and written[key] != before:

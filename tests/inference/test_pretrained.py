@@ -10,11 +10,11 @@ import soundfile
 from physics import degrees_apart, plane_wave, unit
 
 import seldzoo
-from seldzoo import registry
 from seldzoo.arrays.symmetry import folded
 from seldzoo.core import config
 from seldzoo.io.files import read_yaml
 from seldzoo.io.migrations import without_recipes
+from seldzoo.models import pretrained
 from seldzoo.scenes import SceneSettings, Simulator, SoundBank
 from seldzoo.scenes.banks import EMBEDDED
 
@@ -30,12 +30,12 @@ def speech_scene(array, rate=16000, **settings):
 
 
 def test_each_has_a_card_and_the_recipe_that_made_it():
-    folders = [registry.checkpoints.load(name)() for name in SHIPPED]
-    assert len(folders) == 6
-    assert sum(path.stat().st_size for each in folders for path in each.iterdir()) < 25e6
-    for name, folder in zip(SHIPPED, folders, strict=True):
-        assert "CC BY" in (folder / "README.md").read_text()
-        recipe = read_yaml(folder / "recipe.yaml")["model"]
+    home = pretrained.locator().parent
+    assert sum(path.stat().st_size for path in home.glob("*/*.safetensors")) < 30e6
+    for name in [*SHIPPED, "everyday-tagger"]:
+        assert "CC BY" in (home / name / "README.md").read_text()
+    for name in set(SHIPPED) - {"any-array"}:  # which is the locator and the tagger
+        recipe = read_yaml(home / name / "recipe.yaml")["model"]
         wanted, shipped = (
             config.complete("models", spec) for spec in (recipe, seldzoo.load(name).spec)
         )

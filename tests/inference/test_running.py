@@ -140,10 +140,12 @@ def test_a_wandb_artifact_is_fetched_by_its_name(phone_run, monkeypatch):
     api.artifact.assert_called_once_with("me/project/model:v1", type="model")
 
 
-@pytest.mark.parametrize("name", ["swift", "any-array"])
+@pytest.mark.parametrize("name", ["steered", "beams"])
 def test_a_stream_that_keeps_its_features_hears_each_window_whole(name):
     torch.manual_seed(0)
-    model = registry.models.create(name, task=Task(["a"], "foa", 16000), head={"faint": 0}).eval()
+    model = registry.models.create(
+        "swift", task=Task(["a"], "foa", 16000), features=name, head={"faint": 0}
+    ).eval()
     audio = torch.from_numpy(ambix(noise(5, 16000), 20, 10))
     # With one clean source, what is left for further tracks would be rounding error.
     audio += 0.03 * torch.randn_like(audio)
@@ -169,7 +171,7 @@ def test_batches_that_run_side_by_side_give_the_same_events_in_order(threads):
     with threads(3):
         together = model.predict(audio, 16000, "foa")
         assert torch.get_num_threads() == 3
-    assert alone.start[-1] > 2 * model.runner().detector.batch_s
+    assert alone.start[-1] > 2 * model.runner().locator.batch_s
     assert (np.diff(together.start) >= 0).all()
     assert seldzoo.score(alone, together, threshold=0.1, average="micro")["f_score"] > 0.99
 

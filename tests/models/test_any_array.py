@@ -32,11 +32,12 @@ def test_a_named_source_is_not_also_other():
     assert pooled([0.8, 0.3, 0.3, 0.0], [50, 55, 52, 0])[0] == 0
 
 
-def test_another_array_shares_the_weights_and_leaves_the_model_alone():
-    model = registry.models.create("any-array", task=Task(["a"], "foa", 16000))
+@pytest.mark.parametrize("name", ["any-array", "locator"])
+def test_another_array_shares_the_weights_and_leaves_the_model_alone(name):
+    model = registry.models.create(name, task=Task(["a"], "foa", 16000))
     tables = model.tables(load_array("uma-8"))
-    assert model(torch.zeros(1, 7, 1600), **tables).activity.shape == (1, 1, 1, 3)
-    assert model(torch.zeros(1, 4, 1600)).activity.shape == (1, 1, 1, 3)
+    assert model(torch.zeros(1, 7, 1600), **tables).activity.shape == (1, 1, 1, 4)
+    assert model(torch.zeros(1, 4, 1600)).activity.shape == (1, 1, 1, 4)
 
 
 def test_random_arrays_are_solid_flat_and_straight():
@@ -53,7 +54,7 @@ def test_it_trains_on_several_arrays_at_once():
         "scene_seed": 3,
         "scene": {"duration_s": 2},
     }
-    run = seldzoo.fit("any-array", data, trainer={"max_epochs": 6})
+    run = seldzoo.fit("locator", data, trainer={"max_epochs": 6})
     assert run.history[-1]["train/loss"] < 0.9 * run.history[0]["train/loss"]
     heard = registry.data.create(data).recordings("test")
     assert {recording.audio.channels for recording in heard} - {4}

@@ -32,8 +32,8 @@ def test_published_parameter_counts(name, classes, parameters):
 
 def test_other_sizes():
     task = Task(range(13), "foa")
-    for name in ("swift", "any-array"):
-        assert size(registry.models.create(name, task=task)) == pytest.approx(0.7e6, abs=0.05e6)
+    for name, parameters in {"swift": 0.7e6, "locator": 0.11e6}.items():
+        assert size(registry.models.create(name, task=task)) == pytest.approx(parameters, rel=0.07)
     conformer = registry.models.create("resnet-conformer", task=task, head={"distance": False})
     assert size(conformer) == pytest.approx(11.7e6, rel=0.01)
 

@@ -1,4 +1,4 @@
-"""Make the sound bank that `any-array` trains on: recorded sounds, and the class `other`."""
+"""Make the sound bank that `swift-any-array` trains on: recorded sounds, and the class `other`."""
 
 import argparse
 import shutil

@@ -1,0 +1,176 @@
+"""Locate, track, separate, name: the runner of a model that finds sources before it names them."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from seldzoo.events import Events
+from seldzoo.inference.runner import Detector, Follower, Runner
+from seldzoo.inference.separation import Separator
+from seldzoo.inference.spatial_filter import QUICK
+from seldzoo.inference.tagging import Namer
+from seldzoo.inference.tracking import FAINT, SourceTracker
+from seldzoo.io.audio import Audio, Samples
+from seldzoo.task import Task
+
+PAUSE_S, LONGEST_S, LEAD_S, RINGS_S = 1.0, 5.0, 0.2, 0.4
+BATCH_S, BATCHES_A_ROUND = 60, 12
+# A track's other phrases lend at most this many seconds of evidence, which fade over `RECALL_S`.
+LENT_S, RECALL_S = 0.7, 15.0
+RENAMES_S, LISTENS_S = 0.5, 3.0  # in a stream
+
+
+class Phrase(NamedTuple):
+    """Rows of one track that follow closely on each other, and get one name."""
+
+    track: int
+    start_s: float
+    end_s: float
+    rows: np.ndarray
+
+
+def phrases(events: Events) -> list[Phrase]:
+    """In the order of their starts."""
+    order = np.lexsort((events.start, events.track))
+    track, start, end = events.track[order], events.start[order], events.end[order]
+    breaks = np.flatnonzero((np.diff(track) != 0) | (start[1:] - end[:-1] > PAUSE_S)) + 1
+    found = []
+    for run in np.split(np.arange(len(order)), breaks) if len(order) else ():
+        count = math.ceil((end[run[-1]] - start[run[0]]) / LONGEST_S - 1e-6)
+        cuts = np.searchsorted(start[run], np.linspace(start[run[0]], end[run[-1]], count + 1))
+        for part in filter(len, np.split(run, cuts[1:-1])):
+            found.append(Phrase(int(track[part[0]]), start[part[0]], end[part[-1]], order[part]))
+    return sorted(found, key=lambda each: each.start_s)
+
+
+def _with_neighbours(own: list[Phrase], evidence: np.ndarray, frame_s: float) -> np.ndarray:
+    """The evidence (phrase, class) of one track's phrases, each helped by those around it."""
+    seconds = np.array([len(each.rows) * frame_s for each in own])[:, None]
+    weighted = np.c_[evidence, np.ones(len(own))] * seconds
+    fading = np.exp(-np.diff([each.start_s for each in own]) / RECALL_S)
+    before, after = np.zeros_like(weighted), np.zeros_like(weighted)
+    for at, factor in enumerate(fading):
+        before[at + 1] = factor * (before[at] + weighted[at])
+        after[-at - 2] = fading[-at - 1] * (after[-at - 1] + weighted[-at - 1])
+    total = weighted + (before + after) / np.maximum((before + after)[:, -1:] / LENT_S, 1)
+    return total[:, :-1] / total[:, -1:]
+
+
+class SourceRunner(Runner):
+    """Gives each source one track through a recording, and with a `namer` one name at a time.
+
+    Args:
+        detector: The whole model as one function, which is what an export holds.
+        locator: Finds sources, under one label.
+    """
+
+    def __init__(self, detector: Detector, locator: Detector, namer: Namer | None = None) -> None:
+        super().__init__(detector)
+        self.locator, self.namer = locator, namer
+
+    def events(self, task: Task, audio: Audio, on_progress: Callable[[float], None]) -> Events:
+        share, threshold = 0.5 if self.namer else 1, self.locator.threshold
+        unnamed = Runner(self.locator).task_on(task.array)
+        rows = Runner(self.locator).rows(
+            unnamed, audio, FAINT * threshold, lambda done: on_progress(share * done)
+        )
+        events = SourceTracker(task.array, task.frame_s, threshold).in_hindsight(rows)
+        if not self.namer or not len(events):
+            return events
+        separator = Separator(audio, task.array, events, self.namer.tagger.sample_rate, QUICK)
+        return self._named(events, separator, self.namer, lambda done: on_progress((1 + done) / 2))
+
+    def _named(
+        self, events: Events, separator: Separator, namer: Namer, show: Callable[[float], None]
+    ) -> Events:
+        def samples(time_s: float) -> int:
+            return min(max(round(time_s * separator.rate), 0), separator.length)
+
+        def listen(batch: list[Phrase]) -> list[np.ndarray]:
+            spans = [
+                (samples(each.start_s - LEAD_S), samples(each.end_s + RINGS_S)) for each in batch
+            ]
+            first = spans[0][0]
+            signals = separator.read(first, max(stop for _, stop in spans))
+            return [
+                namer.evidence(signals[each.track][start - first : stop - first])
+                for each, (start, stop) in zip(batch, spans, strict=True)
+            ]
+
+        found, evidence = phrases(events), list[np.ndarray]()
+        batches = [[*own] for _, own in itertools.groupby(found, lambda p: p.start_s // BATCH_S)]
+        for first in range(0, len(batches), BATCHES_A_ROUND):
+            turn = batches[first : first + BATCHES_A_ROUND]
+            with self.locator.running(len(turn)) as map_over:
+                evidence += itertools.chain(*map_over(listen, turn))
+            show(len(evidence) / len(found))
+        by_track, labels = defaultdict(list), np.empty(len(events), object)
+        for at, phrase in enumerate(found):
+            by_track[phrase.track].append(at)
+        for places in by_track.values():
+            own, heard = [found[at] for at in places], np.array([evidence[at] for at in places])
+            helped = _with_neighbours(own, heard, self.detector.task.frame_s)
+            for phrase, each in zip(own, helped, strict=True):
+                labels[phrase.rows] = namer.name(each)
+        return events.replace(label=labels)
+
+    def with_source_tracks(self, events: Events) -> Events:
+        return events
+
+    def follower(self, task: Task) -> Follower:
+        return SourceFollower(self.locator, Runner(self.locator).task_on(task.array), self.namer)
+
+
+class _Heard(NamedTuple):
+    time_s: float
+    seconds: float
+    evidence: np.ndarray
+
+
+class SourceFollower(Follower):
+    """In a stream, an active track is heard again now and then, and the evidence adds up."""
+
+    def __init__(self, locator: Detector, task: Task, namer: Namer | None) -> None:
+        super().__init__(locator, task)
+        self.threshold, self.namer = FAINT * locator.threshold, namer
+        self._sources = SourceTracker(task.array, task.frame_s, locator.threshold)
+        self._recent, self._heard = Events(), dict[int, _Heard]()
+
+    def __call__(self, events: Events, audio: np.ndarray, start_s: float) -> Events:
+        events = self._sources.follow(events)
+        if not self.namer or not len(events):
+            return events
+        now_s, rate = float(events.end.max()), self.task.sample_rate
+        first_s = max(start_s, now_s - LISTENS_S, 0)
+        self._recent = Events.concatenate([self._recent[self._recent.end > first_s], events])
+        tracks = events.track.astype(int).tolist()
+        if due := [track for track in set(tracks) if self._is_due(track, now_s)]:
+            heard = Samples(audio[:, round((first_s - start_s) * rate) :], rate)
+            self._listen(
+                self.namer, due, heard, self._recent.crop(first_s, heard.duration_s), now_s
+            )
+        names = {track: self.namer.name(self._heard[track].evidence) for track in set(tracks)}
+        return events.replace(label=[names[track] for track in tracks])
+
+    def _is_due(self, track: int, now_s: float) -> bool:
+        heard = self._heard.get(track)
+        return not heard or now_s - heard.time_s >= min(RENAMES_S, 2 * heard.seconds) - 1e-6
+
+    def _listen(
+        self, namer: Namer, tracks: list[int], audio: Audio, recent: Events, now_s: float
+    ) -> None:
+        rate = namer.tagger.sample_rate
+        signals = Separator(audio, self.task.array, recent, rate, QUICK).read()
+        latest = {each.track: each for each in phrases(recent)}
+        for track in tracks:
+            own = signals[track][max(0, round((latest[track].start_s - LEAD_S) * rate)) :]
+            seconds, evidence = len(latest[track].rows) * self.task.frame_s, namer.evidence(own)
+            if before := self._heard.get(track):
+                lent = min(before.seconds * math.exp((before.time_s - now_s) / RECALL_S), LENT_S)
+                evidence = (seconds * evidence + lent * before.evidence) / (seconds + lent)
+                seconds += lent
+            self._heard[track] = _Heard(now_s, seconds, evidence)
