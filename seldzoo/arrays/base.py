@@ -23,6 +23,7 @@ class Array(metaclass=Configured):
         positions: Metres (channel, xyz), or None if the channels are coincident or unknown.
         channel_map: Where each microphone is in a recording, if not in order from 0.
         recorded_channels: How many channels the device's recordings have, if that is fixed.
+        gains: What each microphone's signal was multiplied by, beside what `steer` says.
         facing: A vector to the side that sounds are taken to come from, where the array cannot
             tell two sides apart. By default up, or else the front.
     """
@@ -33,6 +34,7 @@ class Array(metaclass=Configured):
     positions: np.ndarray | None = None
     channel_map: tuple[int, ...] | None = None
     recorded_channels: int | None = None
+    gains: np.ndarray | None = None
     facing: np.ndarray | None = None
 
     @abstractmethod
@@ -90,7 +92,8 @@ class Array(metaclass=Configured):
 
     def microphones_of(self, audio: Audio) -> Audio:
         """The microphone channels of a recording made with this array, in the array's order."""
-        return audio.mixed(np.eye(audio.channels)[self.places_in(audio)])
+        picking = np.eye(audio.channels)[self.places_in(audio)]
+        return audio.mixed(picking if self.gains is None else picking / self.gains[:, None])
 
     def places_in(self, audio: Audio) -> list[int]:
         """Which of a recording's channels each microphone is."""
@@ -108,6 +111,10 @@ class Array(metaclass=Configured):
 
     def as_recorded(self, samples: np.ndarray) -> np.ndarray:
         """Microphone signals (channel, sample) in the device's layout, among silent channels."""
+        if self.gains is not None:
+            samples = samples * (self.gains / np.abs(self.gains).max())[:, None].astype(
+                samples.dtype
+            )
         if self.channel_map is None:
             return samples
         recorded = np.zeros((self.file_channels, samples.shape[1]), samples.dtype)
@@ -129,7 +136,7 @@ class Turned(Array):
         left, up = to_vectors(yaw + 90, 0), to_vectors(yaw, pitch + 90)
         cos, sin = np.cos(np.radians(roll)), np.sin(np.radians(roll))
         self.rotation = np.stack([front, cos * left + sin * up, cos * up - sin * left], 1).round(12)
-        self.array, self.channels = array, array.channels
+        self.array, self.channels, self.gains = array, array.channels, array.gains
         self.channel_map, self.recorded_channels = array.channel_map, array.recorded_channels
         if array.positions is not None:
             self.positions = array.positions @ self.rotation.T

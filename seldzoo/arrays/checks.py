@@ -1,4 +1,4 @@
-"""Checks that a recording suits its array: live channels, and the stated ambisonic format."""
+"""Checks that a recording suits its array: live channels, its geometry, or its ambisonic format."""
 
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
@@ -6,17 +6,18 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from seldzoo.arrays.ambisonics import ENERGY_RATIOS, QUICK_LOOK, format_faults, is_plane_waves
+from seldzoo.arrays.arrivals import Arrivals, can_judge, misfit
 from seldzoo.arrays.base import Array
 from seldzoo.core.errors import UserError
 from seldzoo.io.audio import Audio
-from seldzoo.io.audio_files import AudioFile
 
 FRAMES_A_PROBE, FRAME_S = 16, 0.025
+GEOMETRY_PROBES, GEOMETRY_ONSETS = 32, 64
 DEAD_DB = 45  # below the loudest channel
 FAINTEST_DB = -80  # a working 16-bit channel can round to silence beside one that is fainter
 COPY = 0.9999  # the correlation above which two channels are one signal
 
-_passed = WeakKeyDictionary[AudioFile, Array]()  # training meets a file at every validation
+_passed = WeakKeyDictionary[Audio, Array]()  # training meets a file at every validation
 
 
 def probes(audio: Audio, most: int) -> np.ndarray:
@@ -32,18 +33,24 @@ def probes(audio: Audio, most: int) -> np.ndarray:
     return pieces
 
 
-def check_recording(audio: Audio, array: Array, trust_array: bool = False) -> None:
-    """Refuse a recording that would give wrong directions on this array."""
+def check_recording(
+    audio: Audio, array: Array, trust_array: bool = False, geometry: bool = True
+) -> None:
+    """Refuse a recording that would give wrong directions on this array.
+
+    Args:
+        geometry: Whether to judge the places, order and polarity of the microphones too.
+    """
     places = array.places_in(audio)
-    if trust_array or (isinstance(audio, AudioFile) and _passed.get(audio) == array):
+    if trust_array or (audio.path and _passed.get(audio) == array):
         return
-    for fault in _faults(audio, array, places):
+    for fault in _faults(audio, array, places, geometry):
         raise UserError(f"{audio.name}: {fault} If you are sure of the array, add --trust-array.")
-    if isinstance(audio, AudioFile):  # samples in memory may change
+    if audio.path and geometry:  # samples in memory may change
         _passed[audio] = array
 
 
-def _faults(audio: Audio, array: Array, places: list[int]) -> Iterator[str]:
+def _faults(audio: Audio, array: Array, places: list[int], geometry: bool) -> Iterator[str]:
     name, declared = array.spec["name"], audio.declared_array
     if audio.is_surround:
         yield (
@@ -78,6 +85,13 @@ def _faults(audio: Audio, array: Array, places: list[int]) -> Iterator[str]:
             f"channels {numbers} (counted from 0) are copies of one signal, which has no "
             "direction. Record each microphone to its own channel."
         )
+    if geometry and can_judge(array):
+        frames = probes(array.microphones_of(audio), GEOMETRY_PROBES)
+        if cause := misfit(Arrivals(array, [(frames, audio.sample_rate)], GEOMETRY_ONSETS), places):
+            yield (
+                f"it does not fit {array}. Most likely {cause}. Check the array, or let "
+                "`seldzoo calibrate` mend it."
+            )
     if name in ENERGY_RATIOS and declared != name:
         yield from format_faults(
             lambda count: frames if count == QUICK_LOOK else probes(audio, count)[places],

@@ -1,4 +1,4 @@
-"""Ideal microphones at one point: ambisonics, A-format and DCASE's stereo."""
+"""Ideal microphones at one point: mono, ambisonics, A-format and DCASE's stereo."""
 
 import numpy as np
 
@@ -19,10 +19,20 @@ class Coincident(Array):
         return np.repeat(gains[..., None], len(frequencies_hz), -1).astype(complex)
 
 
+class Mono(Coincident):
+    """One microphone. Sounds get a name, and no direction."""
+
+    patterns = np.array([W])
+
+
 class Foa(Coincident):
     """First-order ambisonics as AmbiX (ACN/SN3D): W, Y, Z, X."""
 
     patterns = np.array([W, Y, Z, X])
+
+
+class ZoomH3Vr(Foa):
+    """Zoom H3-VR, upright: AmbiX, unless the file's header says FuMa or A-format."""
 
 
 class FoaN3d(Coincident):
@@ -44,7 +54,7 @@ class AFormat(Coincident):
 
 
 class Stereo(Coincident):
-    """DCASE 2025's mid-side pair: cardioids that face hard left and right. Not XY or ORTF."""
+    """DCASE 2025's mid-side pair: cardioids that face hard left and right. Not `xy` or `ortf`."""
 
     patterns = np.array([W + Y, W - Y])
 

@@ -6,7 +6,7 @@ from seldzoo.arrays.box import PHONE_TABLE, Box
 from seldzoo.arrays.microphones import Microphones
 from seldzoo.core.geometry import to_vectors
 
-EIGENMIKE_RADIUS_M = 0.042
+EIGENMIKE_RADIUS_M, HEAD_RADIUS_M = 0.042, 0.0875
 # fmt: off
 EIGENMIKE_DEG = np.array([
     (0, 21), (32, 0), (0, -21), (-32, 0), (0, 58), (45, 35), (69, 0), (45, -35),
@@ -55,6 +55,13 @@ class TutCircular(Microphones):
         super().__init__((0.05 * to_vectors(np.arange(8) * 45, 0)).tolist())
 
 
+class Binaural(Microphones):
+    """A head or a dummy head, as the left and the right ear on a rigid sphere."""
+
+    def __init__(self) -> None:
+        super().__init__([[0, HEAD_RADIUS_M, 0], [0, -HEAD_RADIUS_M, 0]], {"sphere": HEAD_RADIUS_M})
+
+
 class Board(Microphones):
     """A flat device, whose recordings may hold other channels around its microphones."""
 
@@ -79,6 +86,14 @@ class RespeakerUsb(Board):
 
     millimetres = "-32,0 0,-32 32,0 0,32"
     first_channel = 1
+    recorded_channels = 6
+
+
+class RespeakerXvf3800(Board):
+    """ReSpeaker XVF3800 with its six-channel firmware: a flat square, in channels 2 to 5 of 6."""
+
+    millimetres = "33,-33 33,33 -33,33 -33,-33"
+    first_channel = 2
     recorded_channels = 6
 
 
@@ -110,6 +125,13 @@ class Uma16(Board):
         "21,-63 63,-63 21,-21 63,-21 21,21 63,21 21,63 63,63 "
         "-63,63 -21,63 -63,21 -21,21 -63,-21 -21,-21 -63,-63 -21,-63"
     )
+
+
+class Xmos7(Board):
+    """XMOS's circular microphone board: a flat hexagon and its centre, in 7 channels of 8."""
+
+    millimetres = "0,0 -22,-37 -43,0 -22,37 22,37 43,0 22,-37"
+    recorded_channels = 8
 
 
 class MatrixCreator(Board):

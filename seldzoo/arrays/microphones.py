@@ -30,7 +30,8 @@ class Microphones(Array):
         body: dict[str, float | list[float]] | None = None,
         channels: list[int] | None = None,
     ) -> None:
-        self.positions = _checked_positions(microphones, is_open=not body)
+        self.positions = checked_positions(microphones, is_open=not body)
+        _check_apart(self.positions)
         self.channels = len(self.positions)
         self.body = _body(body, self.positions) if body else None
         if channels is not None:
@@ -46,7 +47,7 @@ class Microphones(Array):
         return free_field(vectors, self.positions, frequencies_hz)
 
 
-def _checked_positions(microphones: list[list[float]], is_open: bool) -> np.ndarray:
+def checked_positions(microphones: list[list[float]], is_open: bool = True) -> np.ndarray:
     if not 2 <= len(microphones) <= limits.CHANNELS:
         raise UserError(f"an array has 2 to {limits.CHANNELS} microphones, not {len(microphones)}.")
     for index, position in enumerate(microphones):
@@ -64,13 +65,16 @@ def _checked_positions(microphones: list[list[float]], is_open: bool) -> np.ndar
             f"a microphone is {radius:g} m from the centre, which looks like millimetres or "
             f"centimetres. Give positions in metres, within {LARGEST_RADIUS_M:g} m of the centre."
         )
+    return _flattened(positions) if is_open else positions
+
+
+def _check_apart(positions: np.ndarray) -> None:
     spacings = np.linalg.norm(positions[:, None] - positions, axis=2) + np.eye(len(positions))
     if spacings.min() < SMALLEST_SPACING_M:
         first, second = np.argwhere(spacings < SMALLEST_SPACING_M)[0]
         raise UserError(
             f"microphones {first} and {second} are on top of each other. Mend their positions."
         )
-    return _flattened(positions) if is_open else positions
 
 
 def _flattened(positions: np.ndarray) -> np.ndarray:

@@ -192,9 +192,17 @@ def blind_spots(arrays: Iterable[Array]) -> str:
 def practical_ambiguity(array: Array) -> Ambiguity:
     """As `ambiguity`, but two microphones know only the angle from their axis.
 
-    A head's cues for the rest differ too much from one head to the next.
+    A head's cues for the rest differ too much from one head to the next, and those of directional
+    microphones are outweighed by the room.
     """
-    if array.channels > 2 or array.positions is None or len(ambiguity(array).normals) == 2:
+    if array.channels > 2 or len(ambiguity(array).normals) == 2:
         return ambiguity(array)
-    axis = np.subtract(*array.positions)
+    axis = _sideways(array)
     return ambiguity(Microphones((np.outer([1, -1], axis) * 0.05 / np.linalg.norm(axis)).tolist()))
+
+
+def _sideways(pair: Array) -> np.ndarray:
+    """The axis along which two microphones tell directions apart."""
+    if isinstance(pair, Turned):
+        return pair.rotation @ _sideways(pair.array)
+    return np.array([0, 1.0, 0]) if pair.positions is None else np.subtract(*pair.positions)

@@ -21,6 +21,7 @@ COMMANDS = {
     "test": "test",
     "predict": "predict",
     "stream": "stream",
+    "calibrate": "calibrate",
     "export": "export",
     "score": "score",
     "simulate": "simulate",

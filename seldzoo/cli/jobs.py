@@ -8,28 +8,34 @@ from seldzoo.core.progress import log
 from seldzoo.events.classes import canonical
 from seldzoo.events.dialects import DIALECTS, SUBMISSIONS
 from seldzoo.io.audio_files import find_audio
+from seldzoo.io.channel_files import one_for_each_take, take_of
 from seldzoo.io.files import name_of, write_text
 from seldzoo.io.outputs import Output
 from seldzoo.io.splits import CLASSES_FILE, listed_classes
 from seldzoo.scoring import EDITIONS
 
 
-def audio_files(sources: Sequence[Path], are_written: bool) -> list[Path]:
-    """The files that `sources` are or hold. If results are written, no two share a name."""
+def audio_files(sources: Sequence[Path], are_written: bool, is_mono: bool) -> list[Path]:
+    """The files that `sources` are or hold. If results are written, no two share a name.
+
+    Of a take with a file for each channel it gives one, unless each is a mono recording.
+    """
     audio = []
     for source in sources:
         found = find_audio(source) if source.is_dir() else [source]
         if not found:
             raise UserError(f"{source}: it holds no audio files. Check the path.")
         audio += found
+    audio = [*dict.fromkeys(audio)] if is_mono else one_for_each_take(audio)
     owners = dict[str, Path]()
     for path in audio if are_written else ():
-        if owners.setdefault(name_of(path), path) != path:
+        take = path if is_mono else take_of(path)
+        if (owner := owners.setdefault(name_of(take), path)) != path:
             raise UserError(
-                f"{path} and {owners[name_of(path)]} would both be written as {path.stem}. "
+                f"{path} and {owner} would both be written as {take.stem}. "
                 "Rename one, or give each its own --out."
             )
-    return list(dict.fromkeys(audio))
+    return audio
 
 
 def number_classes(

@@ -1,7 +1,7 @@
 """Results on stdout: tables for people, or one JSON object."""
 
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from seldzoo.scoring import Scores
@@ -16,3 +16,12 @@ def show_scores(scores: "Scores", as_json: bool) -> None:
         from seldzoo.reports.tables import print_scores
 
         print_scores(scores)
+
+
+def rounded(value: Any) -> Any:
+    """JSON-like values, with three decimals."""
+    if isinstance(value, dict):
+        return {key: rounded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(rounded, value)]
+    return round(value, 3) if isinstance(value, float) else value

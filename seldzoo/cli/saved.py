@@ -18,7 +18,7 @@ def add_model_arguments(parser: ArgumentParser, default: str | None = "any-array
     sources = "a pretrained name, file or run folder" + f"; default: {default}" * bool(default)
     parser.add_argument("--checkpoint", metavar="C", default=default, help=sources)
     parser.add_argument(
-        "--array", metavar="A", help="what records, unless the model is built for it"
+        "--array", metavar="A", help="what records; by default an array.yaml beside the audio"
     )
     parser.epilog = "--model.KEY V changes an option of the saved model, such as its threshold."
 

@@ -5,6 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from seldzoo.cli.output import rounded
 from seldzoo.cli.parsing import add_trust_array
 from seldzoo.cli.saved import add_model_arguments, add_naming_arguments, load_named
 from seldzoo.core import limits
@@ -35,13 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _print(events: "Events") -> None:
     for row in events:
-        rounded = {
-            key: round(cell, 3) if isinstance(cell, float) else cell for key, cell in row.items()
-        }
-        print(
-            json.dumps(rounded | ({"track": int(row["track"])} if "track" in row else {})),
-            flush=True,
-        )
+        print(json.dumps(rounded(row)), flush=True)
 
 
 def run(arguments: Namespace) -> None:

@@ -2,10 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from seldzoo.cli.output import show_scores
-from seldzoo.cli.parsing import add_trust_array
+from seldzoo.cli.parsing import add_overwrite, add_trust_array
 from seldzoo.cli.saved import add_naming_arguments, load_named
 from seldzoo.core.errors import UserError
 
@@ -16,6 +17,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--checkpoint", metavar="C", help="a pretrained name, file or run folder")
     parser.add_argument("--data", metavar="NAME", help="from `seldzoo list data`")
     parser.add_argument("--intervals", action="store_true", help="add 95%% jackknife intervals")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="write report.html and metrics.json"
+    )
+    add_overwrite(parser)
     add_naming_arguments(parser)
     add_trust_array(parser)
     parser.add_argument("--json", action="store_true", help="print the scores as one object")
@@ -38,9 +43,11 @@ def _narrowed(model: Any, labels: Sequence[str]) -> Any:
 def run(arguments: Namespace) -> None:
     model, _ = load_named(arguments)
     from seldzoo.core import config, registry
+    from seldzoo.io.files import digest
+    from seldzoo.io.outputs import Output
     from seldzoo.models.running import card_of
     from seldzoo.training.evaluation import evaluate
-    from seldzoo.training.folder import is_first_process
+    from seldzoo.training.folder import METRICS_FILE, REPORT_FILE, is_first_process
     from seldzoo.training.trainer import trainer_options
 
     data = registry.data.create(config.with_data_name(arguments.data, None))
@@ -52,6 +59,36 @@ def run(arguments: Namespace) -> None:
         data.metric = config.merge(
             data.metric_for(card_of(model).task) or "frames", {"intervals": True}
         )
-    scores = evaluate(model, data, trainer_options(arguments.trainer)).scores
+    settings = {"checkpoint": arguments.checkpoint, "data": data.spec}
+    settings |= {"model": card_of(model).spec, "classes": [*card_of(model).task.classes]}
+    names = (REPORT_FILE, METRICS_FILE) if arguments.out and is_first_process() else ()
+    outputs = [
+        Output(arguments.out / name, digest(settings), arguments.overwrite) for name in names
+    ]
+    for output in outputs:
+        output.check()
+    result = evaluate(model, data, trainer_options(arguments.trainer))
     if is_first_process():
-        show_scores(scores, arguments.json)
+        show_scores(result.scores, arguments.json)
+    if outputs:
+        _write_report(model, data, result, settings, *outputs)
+
+
+def _write_report(
+    model: Any, data: Any, result: Any, settings: dict[str, Any], report: Any, metrics: Any
+) -> None:
+    import yaml
+
+    from seldzoo.reports.page import write_page
+    from seldzoo.reports.summary import Summary
+    from seldzoo.training.folder import write_metrics
+
+    with metrics.writing() as path:
+        write_metrics(
+            path.parent, {"edition": result.scores["edition"], **result.scores.flat("test/")}
+        )
+    summary = Summary.of_run(model, result.scores, [], data.recordings("test"), result.confusion)
+    where = Path(data.spec.get("root") or data.spec["name"]).resolve().name
+    text = yaml.safe_dump(settings, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    with report.writing() as path:
+        write_page(path, f"{Path(settings['checkpoint']).name} on {where}", summary, text)

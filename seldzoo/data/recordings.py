@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from seldzoo.arrays import Array, ArraySpec, load_array
+from seldzoo.arrays import Array, ArraySpec
+from seldzoo.arrays.loading import array_of
 from seldzoo.batches import Recording
 from seldzoo.core.errors import UserError
 from seldzoo.core.geometry import wrap
@@ -15,7 +16,8 @@ from seldzoo.data.base import Data
 from seldzoo.events import Events, read_events
 from seldzoo.events.classes import canonical
 from seldzoo.events.sectors import COMPASS
-from seldzoo.io.audio_files import AudioFile, find_audio
+from seldzoo.io.audio_files import find_audio
+from seldzoo.io.channel_files import one_for_each_take, open_recording, take_of
 from seldzoo.io.files import TABLE_SUFFIXES, by_name, find, name_of
 from seldzoo.io.splits import (
     ARRAY_FILE,
@@ -51,16 +53,16 @@ class Recordings(Data):
     ) -> None:
         super().__init__(**options)
         root = root.expanduser()
-        paths = find_audio(root)
+        paths = one_for_each_take(find_audio(root))
         if not paths:
             raise UserError(f"{root}: it holds no audio files. Check --data.root.")
-        array = array or file_near(root, ARRAY_FILE)
-        if array is None:
+        found = array_of(open_recording(paths[0]), array or file_near(root, ARRAY_FILE))
+        if found is None:
             raise UserError(
                 f"{root}: nothing says which array made these recordings. Give --data.array a "
                 f"name from `seldzoo list arrays` or an array file, or add {ARRAY_FILE} there."
             )
-        self.array = load_array(array)
+        self.array = found
         names, labels = listed_classes(root), _label_files(root, paths)
         self.all = [
             _recording(*pair, self.array, label_format, names)
@@ -129,7 +131,7 @@ def _recording(
     format: str | None,
     classes: list[str] | None,
 ) -> Recording:
-    audio = AudioFile(path)
+    audio = open_recording(path)
     array.places_in(audio)
     events = read_events(labels, format=format, classes=classes, option="--data.label_format")
     if events.length_s > audio.duration_s + LABEL_OVERHANG_S:
@@ -144,7 +146,7 @@ def _label_files(root: Path, audio: list[Path]) -> list[Path]:
     """The table beside each audio file or, failing that, the only one of its name."""
     tables = by_name(find(root, {*TABLE_SUFFIXES, ".txt"}))
     partners: dict[Path, Path] = {}
-    for path in audio:
+    for path in map(take_of, audio):
         # Audacity and Raven export text files, but beside a table one is only a note.
         namesakes = tables[name_of(path)]
         namesakes = [each for each in namesakes if each.suffix.lower() != ".txt"] or namesakes

@@ -115,7 +115,8 @@ class Events:
         """Each row's known cells."""
         for cells in zip(*(vars(self)[name].tolist() for name in COLUMNS), strict=True):
             named = zip(COLUMNS, cells, strict=True)
-            yield {name: cell for name, cell in named if cell == cell and cell != ""}
+            row = {name: cell for name, cell in named if cell == cell and cell != ""}
+            yield row | {"track": int(row["track"])} if "track" in row else row
 
     def __repr__(self) -> str:
         shown = "".join(f"\n  {row}" for row in self[:10])
@@ -179,11 +180,29 @@ class Events:
 
         return merge_frames(self, max_gap_s)
 
-    def write(self, path: PathLike, format: str = "events", classes: Sequence[str] = ()) -> None:
+    def sources(self) -> list[dict[str, Any]]:
+        """One dictionary for each source, the longest first.
+
+        It has the `track`, the `label` that it had longest, its mean `azimuth` and `elevation`,
+        whether it `moves`, its `active_s`, their `share` of the recording, and the seconds of each
+        of its `labels`. Without directions, each name is a source.
+        """
+        from seldzoo.events.sources import summarise
+
+        return summarise(self)
+
+    def write(
+        self,
+        path: PathLike,
+        format: str = "events",
+        classes: Sequence[str] = (),
+        sample_rate: int = 16000,
+    ) -> None:
         """Write an event table, or another format of `seldzoo.events.writing.FORMATS`.
 
-        DCASE formats number the classes, in the order of `classes`.
+        DCASE formats number the classes, in the order of `classes`. Raven's selections reach up
+        to half the recording's `sample_rate`.
         """
         from seldzoo.events.writing import write_events
 
-        write_events(self, path, format, classes)
+        write_events(self, path, format, classes, sample_rate)

@@ -33,20 +33,21 @@ class Tracker:
     """
 
     def __init__(self, max_gap_s: float = 0.3) -> None:
-        self.max_gap_s, self._sounds = max_gap_s + 1e-6, 0
+        self.max_gap_s, self._sounds, self._tracks = max_gap_s + 1e-6, 0, 0
         self._by_name: dict[str, list[_Source]] = {}
 
     def _follow(self, name: str, start: float, end: float, direction: Vector) -> tuple[int, int]:
         sources = self._by_name.setdefault(name, [])
         undirected = direction[0] != direction[0]
         fits = [
-            (start - each.end_s <= self.max_gap_s, closeness, each.track)
-            for each in sources
+            (start - each.end_s <= self.max_gap_s, closeness, at)
+            for at, each in enumerate(sources)
             if (undirected or each.end_s <= start + 1e-6)
             and (closeness := _closeness(each.direction, direction)) >= SAME_SOURCE
         ]
         if not fits:
-            sources.append(_Source(len(sources), direction, -np.inf, -1))
+            sources.append(_Source(self._tracks, direction, -np.inf, -1))
+            self._tracks += not undirected
         source = sources[max(fits)[2] if fits else -1]
         if start - source.end_s > self.max_gap_s:
             source.sound, self._sounds = self._sounds, self._sounds + 1
@@ -57,8 +58,9 @@ class Tracker:
         return source.sound, source.track
 
     def link(self, events: Events) -> np.ndarray:
-        """Each row's sound, and its track within its class: (2, row)."""
-        columns = (events.names, events.start, events.end, events.vectors)
+        """Each row's sound, and its track: (2, row). Rows of different tracks are kept apart."""
+        names = events.names + " " + events.track.astype(str)
+        columns = (names, events.start, events.end, events.vectors)
         links = map(self._follow, *(column.tolist() for column in columns))
         return np.array([*links], int).reshape(-1, 2).T
 

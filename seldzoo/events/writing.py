@@ -1,8 +1,9 @@
-"""`Events` as an event table, a DCASE label file or an Audacity label track."""
+"""`Events` as an event table, a DCASE label file, or a file for Audacity, Raven or pyannote."""
 
 import csv
 import io
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from seldzoo.events.dialects import DIALECTS, SUBMISSIONS, Dialect, frame_length
 from seldzoo.events.table import COLUMNS, TEXT_COLUMNS, Events
 from seldzoo.io.files import PathLike, write_text
 
-FORMATS = ("events", "audacity", "event-list", *SUBMISSIONS, *DIALECTS)
+SUFFIXES = {"audacity": ".txt", "raven": ".Table.1.selections.txt", "rttm": ".rttm"}  # else .csv
+FORMATS = ("events", *SUFFIXES, "event-list", *SUBMISSIONS, *DIALECTS)
 DECIMALS = {"start": 7, "end": 7, "azimuth": 4, "elevation": 4, "distance": 4, "confidence": 3}
 HALF_VIEW_DEG = 50  # of the 2025 challenge's video
 
@@ -23,7 +25,9 @@ def check_format(format: str) -> None:
         raise UserError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
 
 
-def write_events(events: Events, path: PathLike, format: str, classes: Sequence[str]) -> None:
+def write_events(
+    events: Events, path: PathLike, format: str, classes: Sequence[str], sample_rate: int
+) -> None:
     check_format(format := str(format))
     if format == "events":
         names = [name for name in COLUMNS if name in COLUMNS[:3] or events.has(name)]
@@ -34,6 +38,10 @@ def write_events(events: Events, path: PathLike, format: str, classes: Sequence[
         text = _table(events, ["label", "start", "end", "elevation", "azimuth", "distance"], header)
     elif format == "audacity":
         text = _audacity(events.merged())
+    elif format == "raven":
+        text = _raven(events.merged(), sample_rate)
+    elif format == "rttm":
+        text = _rttm(events.merged(), Path(path).stem)
     else:
         text = _frames(events, format, DIALECTS[SUBMISSIONS.get(format, format)], classes)
     write_text(path, text)
@@ -60,10 +68,36 @@ def _table(events: Events, names: list[str], header: list[str]) -> str:
 def _audacity(events: Events) -> str:
     def line(row: dict) -> str:
         words = [*row["label"].split(), row.get("sector", "")]
-        words += [f"{name[:2]} {row[name]:.0f}" for name in ("azimuth", "elevation") if name in row]
+        words += [
+            f"{name[:2]} {row[name]:z.0f}" for name in ("azimuth", "elevation") if name in row
+        ]
+        words += [f"track {row['track']}"] if row.get("track", -1) >= 0 else []
         return f"{row['start']:.6f}\t{row['end']:.6f}\t{' '.join(filter(None, words))}\n"
 
     return "".join(map(line, events))
+
+
+def _raven(events: Events, sample_rate: int) -> str:
+    extras = [name for name in ("azimuth", "elevation", "track", "confidence") if events.has(name)]
+    header = ["Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)"]
+    rows = [[*header, "High Freq (Hz)", "Annotation", *map(str.title, extras)]]
+    for number, (row, name) in enumerate(zip(events, events.names.tolist(), strict=True), 1):
+        times = (f"{row[edge]:.6f}" for edge in ("start", "end"))
+        band, label = ("0", f"{sample_rate / 2:g}"), as_text(" ".join(name.split()))
+        more = (f"{round(row[each], 2):zg}" if each in row else "" for each in extras)
+        rows.append([str(number), "Spectrogram 1", "1", *times, *band, label, *more])
+    return "".join("\t".join(cells) + "\n" for cells in rows)
+
+
+def _rttm(events: Events, recording: str) -> str:
+    """Each source is a speaker, called by its name and track. Fields hold no spaces."""
+
+    def line(row: dict, name: str) -> str:
+        speaker = "_".join([*name.split(), *([str(row["track"])] if "track" in row else [])])
+        times = f"{row['start']:.3f} {row['end'] - row['start']:.3f}"
+        return f"SPEAKER {'_'.join(recording.split())} 1 {times} <NA> <NA> {speaker} <NA> <NA>\n"
+
+    return "".join(map(line, events, events.names.tolist()))
 
 
 def _require(events: Events, format: str, names: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from seldzoo.arrays import Array, ArraySpec, load_array
 from seldzoo.arrays.checks import check_recording
+from seldzoo.arrays.loading import array_of
 from seldzoo.arrays.symmetry import converted
 from seldzoo.core import limits
 from seldzoo.core.errors import UserError
@@ -19,6 +20,7 @@ from seldzoo.inference.detections import Detections
 from seldzoo.inference.windows import Window, audible
 from seldzoo.io.audio import Audio, Samples
 from seldzoo.io.audio_files import AudioFile
+from seldzoo.io.channel_files import open_recording
 from seldzoo.task import Task
 
 BATCHES_A_ROUND = 12
@@ -35,6 +37,7 @@ class Detector:
     Attributes:
         hops: If `extract` gives features, how many frames of them make a label frame.
         any_array: Whether it serves every array, given that array's `tables`.
+        tuned_array: If so, the one that it was last trained on, which it assumes.
         batch_s: How much audio it is given at once.
         block_frames: The lengths in any window must be multiples of this.
         memory_s: How much of the past a stream hears again at each step.
@@ -43,6 +46,7 @@ class Detector:
 
     hops, any_array, batch_s = 0, False, 60.0
     block_frames, memory_s, step_share = 1, 3.0, 0.5
+    tuned_array: Array | None = None
 
     def __init__(
         self,
@@ -95,6 +99,8 @@ class Follower:
 class Runner:
     """Serves files, streams, validation and test alike."""
 
+    takes_mono = False
+
     def __init__(self, detector: Detector) -> None:
         self.detector = detector
 
@@ -111,7 +117,8 @@ class Runner:
         Args:
             audio: A file, or samples (channel, sample) as an array or a tensor.
             sample_rate: Of the samples, in hertz.
-            array: What recorded them. By default what the file says, or else the model's own.
+            array: What recorded them. By default an `array.yaml` beside the file, what the file
+                says, or the model's own.
             on_progress: Called now and then with the share that is done.
             trust_array: Take the audio as the array's, even if it does not sound like it.
         """
@@ -132,28 +139,31 @@ class Runner:
             on_progress(min(1, frames.stop * task.frame_s / audio.duration_s))
         return Events.concatenate(tables, audio.duration_s)
 
-    def with_source_tracks(self, events: Events) -> Events:
-        """Its events with tracks that are numbered through all classes, not within each."""
-        labels = np.unique(events.label, return_inverse=True)[1]
-        numbers = np.unique(events.track * len(events) + labels, return_inverse=True)[1]
-        return events.replace(track=np.where(np.isnan(events.track), np.nan, numbers))
+    def set_threshold(self, threshold: float) -> None:
+        """For this runner alone."""
+        self.detector.threshold = threshold
 
     def follower(self, task: Task) -> Follower:
         return Follower(self.detector, task)
 
-    def recorder(self, array: ArraySpec | None) -> Array:
-        if array is None and self.detector.any_array:
+    def recorder(self, given: ArraySpec | None, audio: Audio | None = None) -> Array:
+        """The array that made the audio, as far as anything says."""
+        array = array_of(audio, given) if audio else given and load_array(given)
+        detector = self.detector
+        array = array or (detector.tuned_array if detector.any_array else detector.task.array)
+        if not array:
             raise UserError(
                 "This model takes any array, so it must be told which made the recording. "
                 "Give --array a name from `seldzoo list arrays`, or an array file."
             )
-        recorder = self.detector.task.array if array is None else load_array(array)
-        if recorder is not array and recorder.spec["name"] == "stereo":
+        if array is not given and array.spec["name"] == "stereo":
             log.warning(
                 "stereo is DCASE's mid-side pair, whose cardioids face hard left and right. "
-                "It misplaces the sounds of XY, ORTF and spaced pairs."
+                "For other stereo, give --array xy, ortf, ms or binaural."
             )
-        return recorder
+        if array.channels == 1 and detector.any_array and not self.takes_mono:
+            raise UserError("This model finds sources by their direction. For mono, use any-array.")
+        return array
 
     def task_on(self, recorder: Array) -> Task:
         task = self.detector.task
@@ -167,8 +177,8 @@ class Runner:
         trust_array: bool = False,
     ) -> tuple[Task, Audio]:
         """The task on a recording's array, and the checked recording as that task takes it."""
-        audio = as_audio(audio, sample_rate)
-        recorder = self.recorder(array or audio.declared_array)
+        audio = as_audio(audio, sample_rate, array)
+        recorder = self.recorder(array, audio)
         check_recording(audio, recorder, trust_array)
         task = self.task_on(recorder)
         return task, converted(audio, recorder, task.array).at_rate(task.sample_rate)
@@ -201,13 +211,15 @@ class Runner:
             yield from done
 
 
-def as_audio(audio: Any, sample_rate: int | None) -> Audio:
+def as_audio(audio: Any, sample_rate: int | None = None, array: ArraySpec | None = None) -> Audio:
     if isinstance(audio, Audio):
         return audio
     if isinstance(audio, str | os.PathLike):
-        return AudioFile(audio)
+        is_mono = array is not None and load_array(array).file_channels == 1
+        return AudioFile(audio) if is_mono else open_recording(audio)
     if sample_rate is None:
         raise UserError("Samples need their rate: predict(samples, sample_rate=...).")
     samples = audio.numpy(force=True) if hasattr(audio, "detach") else np.asarray(audio)
+    samples = np.atleast_2d(samples)
     is_transposed = samples.ndim == 2 and len(samples) > limits.CHANNELS  # soundfile's way
     return Samples(samples.T if is_transposed else samples, sample_rate)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seldzoo.events import Events
+from seldzoo.inference.levels import LevelDetector
 from seldzoo.inference.runner import Detector, Follower, Runner
 from seldzoo.inference.separation import Separator
 from seldzoo.inference.spatial_filter import QUICK
@@ -70,19 +71,25 @@ class SourceRunner(Runner):
 
     def __init__(self, detector: Detector, locator: Detector, namer: Namer | None = None) -> None:
         super().__init__(detector)
-        self.locator, self.namer = locator, namer
+        self.locator, self.namer, self.takes_mono = locator, namer, namer is not None
+
+    def _finder(self, task: Task) -> tuple[Detector, Task]:
+        """What finds sources on the task's array, and its own task."""
+        unnamed = self.locator.task.replace(array=task.array)
+        is_mono = task.array.channels == 1
+        return LevelDetector(unnamed, self.locator.threshold) if is_mono else self.locator, unnamed
 
     def events(self, task: Task, audio: Audio, on_progress: Callable[[float], None]) -> Events:
-        share, threshold = 0.5 if self.namer else 1, self.locator.threshold
-        unnamed = Runner(self.locator).task_on(task.array)
-        rows = Runner(self.locator).rows(
-            unnamed, audio, FAINT * threshold, lambda done: on_progress(share * done)
+        (finder, unnamed), share = self._finder(task), 0.5 if self.namer else 1
+        rows = Runner(finder).rows(
+            unnamed, audio, FAINT * finder.threshold, lambda done: on_progress(share * done)
         )
-        events = SourceTracker(task.array, task.frame_s, threshold).in_hindsight(rows)
+        events = SourceTracker(task.array, task.frame_s, finder.threshold).in_hindsight(rows)
         if not self.namer or not len(events):
             return events
         separator = Separator(audio, task.array, events, self.namer.tagger.sample_rate, QUICK)
-        return self._named(events, separator, self.namer, lambda done: on_progress((1 + done) / 2))
+        events = self._named(events, separator, self.namer, lambda at: on_progress((1 + at) / 2))
+        return _as_known(events, task)
 
     def _named(
         self, events: Events, separator: Separator, namer: Namer, show: Callable[[float], None]
@@ -118,11 +125,17 @@ class SourceRunner(Runner):
                 labels[phrase.rows] = namer.name(each)
         return events.replace(label=labels)
 
-    def with_source_tracks(self, events: Events) -> Events:
-        return events
+    def set_threshold(self, threshold: float) -> None:
+        self.locator.threshold = threshold
 
     def follower(self, task: Task) -> Follower:
-        return SourceFollower(self.locator, Runner(self.locator).task_on(task.array), self.namer)
+        return SourceFollower(*self._finder(task), self.namer)
+
+
+def _as_known(events: Events, task: Task) -> Events:
+    """One microphone knows no direction, and cannot tell sources apart."""
+    unknown = dict.fromkeys(("azimuth", "elevation", "track"), np.nan)
+    return events.replace(**unknown) if task.array.channels == 1 else events
 
 
 class _Heard(NamedTuple):
@@ -154,7 +167,7 @@ class SourceFollower(Follower):
                 self.namer, due, heard, self._recent.crop(first_s, heard.duration_s), now_s
             )
         names = {track: self.namer.name(self._heard[track].evidence) for track in set(tracks)}
-        return events.replace(label=[names[track] for track in tracks])
+        return _as_known(events.replace(label=[names[track] for track in tracks]), self.task)
 
     def _is_due(self, track: int, now_s: float) -> bool:
         heard = self._heard.get(track)

@@ -74,9 +74,9 @@ class Namer:
             )
         self.tagger, self.classes = tagger, (*asked.values(), OTHER)
         self.merge = {
-            asked[key]: [each for each in members if canonical(each) not in asked]
+            asked[key]: [each for each in group if canonical(each) not in asked]
             for key in asked
-            if (members := tagger.groups.get(spellings[key]))
+            if (group := tagger.groups.get(spellings[key]))
         }
         members = [self.merge.get(name, [spellings[key]]) for key, name in asked.items()]
         self.members = np.array([np.isin(own, each) for each in members], np.float32)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from seldzoo.arrays import ArraySpec, load_array
+from seldzoo.arrays import ArraySpec
+from seldzoo.arrays.loading import array_of
 from seldzoo.core.errors import UserError
 from seldzoo.events import Events
 from seldzoo.inference.runner import as_audio
@@ -28,18 +29,17 @@ def separate(
     Args:
         audio: A file, or samples (channel, sample) with their `sample_rate`.
         events: What sounded in it, with directions and tracks, as `any-array` predicts them.
-        array: What recorded it, unless the file says so.
+        array: What recorded it, unless the file or an `array.yaml` beside it says so.
         out: A folder for `track<N>.flac`, which are written piece by piece.
 
     Returns:
         By track, its samples, or with `out` its file.
     """
     audio = as_audio(audio, sample_rate)
-    if not (array := array or audio.declared_array):
+    if not (array := array_of(audio, array)):
         raise UserError("Separation must be told which array made the recording, as array=.")
     if len(events) and not (events.has("azimuth") and events.has("track")):
         raise UserError("Separation needs events with directions and tracks.")
-    array = load_array(array)
     separator = Separator(array.microphones_of(audio), array, events, audio.sample_rate)
     if out is None:
         return separator.read()

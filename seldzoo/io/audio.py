@@ -4,6 +4,7 @@ import hashlib
 import math
 from abc import ABC, abstractmethod
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import soxr
@@ -20,6 +21,7 @@ class Audio(ABC):
     """A recording of `channels` by `length` samples.
 
     Attributes:
+        path: Its file, if it is one.
         declared_array: The ambisonic format that its file names, if any.
         is_surround: Whether a lossy codec took its channels for loudspeakers. It may then have
             reordered them, and kept only the bass of one.
@@ -29,6 +31,7 @@ class Audio(ABC):
     channels: int
     length: int
     sample_rate: int
+    path: Path | None = None
     declared_array: str | None = None
     is_surround = False
 

@@ -38,6 +38,8 @@ COMPANIONS = {*TABLE_SUFFIXES, ".txt", ".yaml"}  # labels and array files belong
 class AudioFile(Audio):
     """A file that libsndfile reads, or an MP3, Opus, MP4, M4A or MOV file."""
 
+    path: Path
+
     def __init__(self, path: PathLike) -> None:
         self.path, self.name = Path(path), str(path)
         # As bytes, a name that is not UTF-8 opens too.

@@ -33,12 +33,9 @@ class CompressedTrack:
         self.path, self._stamp = path, path.stat().st_mtime_ns
         with path.open("rb") as file, _open(file) as container:
             tracks = [each for each in container.streams.audio if each.codec_context]
-            stream = max(tracks, key=lambda each: each.channels)
-            self._index, self.channels, self.sample_rate = (
-                stream.index,
-                stream.channels,
-                stream.rate,
-            )
+            stream = max(tracks, key=lambda each: each.codec_context.channels)
+            self._index, coding = stream.index, stream.codec_context
+            self.channels, self.sample_rate = coding.channels, coding.sample_rate
             packets = (packet for packet in container.demux(stream) if packet.size)
             opening = [packet for _, packet in zip(range(LAST_PACKETS), packets, strict=False)]
             if not (frames := [*_decoded(stream, opening)]):
@@ -53,9 +50,9 @@ class CompressedTrack:
             is_counted = container.format.name.startswith("mov") or stream.start_time
             stated_s = float((stream.duration or 0) * stream.time_base) if is_counted else 0
             self.is_truncated = stated_s > self.length / self.sample_rate + 0.1
-            self.array = "foa" if stream.layout.name == "ambisonic 1" else None
-            is_named = not stream.layout.name.endswith("channels")
-            self.is_for_loudspeakers = is_named and not stream.codec.lossless
+            self.array = "foa" if coding.layout.name == "ambisonic 1" else None
+            is_named = not coding.layout.name.endswith("channels")
+            self.is_for_loudspeakers = is_named and not coding.codec.lossless
 
     def _position(self, frame: Any) -> int:
         return round(frame.pts * frame.time_base * self.sample_rate)
@@ -85,7 +82,7 @@ class CompressedTrack:
 
 
 def _open(file: Any) -> Any:
-    return av.open(file, "r", container_options=OPTIONS, metadata_errors="replace")
+    return av.open(file, "r", container_options=OPTIONS)
 
 
 @lru_cache(maxsize=4)

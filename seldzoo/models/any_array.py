@@ -1,6 +1,7 @@
 """The pretrained model: the locator, and a tagger that names what it finds."""
 
 import copy
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,7 +21,7 @@ from seldzoo.inference.sources import SourceRunner
 from seldzoo.inference.tagging import UNASKED_PRIOR, Namer, Tagger
 from seldzoo.io.files import PathLike
 from seldzoo.models.locator import LEVELS, Locator, LocatorDetector, distances
-from seldzoo.models.running import Card, ModuleDetector, card_of
+from seldzoo.models.running import ModuleDetector, card_of
 from seldzoo.models.tagger import GROUPS, THRESHOLD, NetworkTagger, TaggerNetwork
 from seldzoo.task import Task
 
@@ -75,7 +76,8 @@ class AnyArray(Locator):
             classes=namer.classes, localize="continuous", other=OTHER, merge=namer.merge
         )
         options = {key: value for key, value in locator.spec.items() if key != "name"}
-        model = cls(task, tagger.known, trains_all=False, **options | {"recipe": TUNING})
+        options["recipe"] = TUNING
+        model = cls(task, tagger.known, trains_all=False, **options)
         model.load_state_dict(locator.state_dict() | tagger.state_dict(prefix="tagger."))
         card_of(model).trained_on = card_of(locator).trained_on
         return model
@@ -112,7 +114,7 @@ class AnyArray(Locator):
         model.task = self.task.replace(
             classes=namer.classes, localize="continuous", other=OTHER, merge=namer.merge
         )
-        model._seldzoo_card = Card(model.task, card_of(self).spec, card_of(self).trained_on)
+        vars(model)["_seldzoo_card"] = dataclasses.replace(card_of(self), task=model.task)
         return model
 
     def runner(self) -> Runner:

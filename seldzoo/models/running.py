@@ -27,11 +27,17 @@ MOST_WORKERS = 4
 
 @dataclass
 class Card:
-    """A module's task and options, and the fingerprints of the audio that it has learnt from."""
+    """A module's task and options.
+
+    Attributes:
+        trained_on: The fingerprints of the audio that it has learnt from.
+        tuned_array: The array of its last training, if that had only one.
+    """
 
     task: Task
     spec: config.Tree
     trained_on: frozenset[str] = frozenset()
+    tuned_array: Array | None = None
 
 
 def card_of(module: Any, task: Task | None = None, spec: config.Tree | None = None) -> Card:
@@ -87,6 +93,7 @@ class ModuleDetector(Detector):
         window = own if isinstance(own := getattr(module, "window", None), Window) else None
         super().__init__(module, card_of(module).task, window, threshold_of(module))
         self.module, self.any_array = module, getattr(module, "any_array", False)
+        self.tuned_array = card_of(module).tuned_array
         self.batch_s = 600 if module.device.type == "cuda" else 60
 
     def tables(self, array: Array, pieces: Iterable[np.ndarray] = ()) -> Tables:

@@ -10,6 +10,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 import seldzoo
+from seldzoo.arrays import load_array
 from seldzoo.batches import Recipe
 from seldzoo.core import config, registry
 from seldzoo.core.errors import UserError, concerning
@@ -41,6 +42,9 @@ def save(model: Any, path: PathLike) -> None:
     used = [("arrays", card.task.array.spec["name"]), ("models", spec["name"])]
     if used[0][1].startswith("<"):
         raise UserError("Only a registered array can be saved. Call registry.arrays.register.")
+    if (tuned := card.tuned_array) and tuned.spec["name"].startswith("<"):
+        tuned = None  # it has no name to be rebuilt by, and the model runs without it
+    used += [("arrays", tuned.spec["name"])] if tuned else []
     used += config.parts(type(model), spec) if spec["name"][0] != "<" else ()
     spec, recipes = without_recipes(spec)
     text = Description(
@@ -48,6 +52,7 @@ def save(model: Any, path: PathLike) -> None:
         model=spec,
         task=card.task.to_dict(),
         threshold=threshold_of(model),
+        tuned_array=tuned.spec if tuned else None,
         parts=[(kind, n, registry.KINDS[kind].package_of(n)) for kind, n in used if n[0] != "<"],
         training=Training(recipes=recipes, trained_on=sorted(card.trained_on)),
     ).model_dump_json()
@@ -90,8 +95,9 @@ def load(checkpoint: PathLike, model: Any = None, **options: Any) -> Any:
 
 def _rebuilt(checkpoint: Checkpoint, given: Any, options: config.Tree) -> Any:
     saved, spec = checkpoint.description, checkpoint.description.model
-    if not isinstance(array := saved.task.get("array"), dict) or "sofa" in map(str.lower, array):
-        raise UserError("its array refers to another file, which no checkpoint may.")
+    for array in (saved.task.get("array"), saved.tuned_array or {}):
+        if not isinstance(array, dict) or "sofa" in map(str.lower, array):
+            raise UserError("its array refers to another file, which no checkpoint may.")
     known = {each.name for each in dataclasses.fields(Recipe)}
     for stage, recipe in saved.training.recipes.items():
         tree: config.Tree = {"recipe": {key: recipe[key] for key in recipe.keys() & known}}
@@ -110,6 +116,7 @@ def _rebuilt(checkpoint: Checkpoint, given: Any, options: config.Tree) -> Any:
     if is_ours and isinstance(getattr(model, "threshold", 0), float | int):
         model.threshold = threshold
     card_of(model).trained_on = frozenset(saved.training.trained_on)
+    card_of(model).tuned_array = load_array(saved.tuned_array) if saved.tuned_array else None
     return model
 
 

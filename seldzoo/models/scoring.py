@@ -3,15 +3,18 @@
 from typing import Any
 
 import numpy as np
+import torch
 from lightning import Callback, Trainer
 
 from seldzoo.arrays.symmetry import folded
 from seldzoo.batches.recipe import recipe_of
 from seldzoo.core import config, registry
 from seldzoo.core.errors import UserError, concerning, suggest
+from seldzoo.events import Events
 from seldzoo.metrics import EventMetric
 from seldzoo.models.running import card_of, runner_of
 from seldzoo.scoring import EDITIONS, Scores
+from seldzoo.scoring.mistakes import Mistakes
 from seldzoo.scoring.results import defined_mean
 
 
@@ -31,9 +34,11 @@ class Scoring(Callback):
 
     Attributes:
         scores: The last result, which `scorer` made from `counts`.
+        mistakes: Of the last test, for a model with continuous directions.
     """
 
     scores: Scores | None = None
+    mistakes: Mistakes | None = None
 
     def __init__(self, model: Any = None) -> None:
         self.model = model
@@ -59,17 +64,26 @@ class Scoring(Callback):
         data, model = trainer.datamodule, self.model or module
         if not hasattr(data, "recordings"):
             return
-        card_of(model, data.task)
+        task = card_of(model, data.task).task
         recordings, metric, runner = (
             data.recordings(split),
             metric_for(model, data),
             runner_of(model),
         )
         count = limit if isinstance(limit, int) else round(limit * len(recordings))
+        is_detailed = split == "test" and task.is_continuous
+        mistakes = Mistakes.count(task, Events(), Events())
         for each in recordings[:count][trainer.global_rank :: trainer.world_size]:
             predicted = runner.predict(each.audio, None, each.array, None, each.is_trusted)
             with concerning(each.name):
-                metric.update(predicted, folded(each.events, runner.task_on(each.array).array))
+                reference = folded(each.events, runner.task_on(each.array).array)
+                metric.update(predicted, reference)
+                if is_detailed:
+                    mistakes += Mistakes.count(task, reference, predicted)
+        if is_detailed:
+            counts = torch.from_numpy(mistakes.counts).float().to(module.device)
+            total = trainer.strategy.reduce(counts, reduce_op="sum")
+            self.mistakes = Mistakes(task.classes, total.numpy(force=True).astype(float))
         self.scores, self.scorer, self.counts = metric.scores(), metric.scorer, metric.total()
         module.log_dict(self.scores.flat(f"{split}/"))
 

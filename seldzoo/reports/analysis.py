@@ -71,7 +71,7 @@ def threshold_curves(model: Any, cases: list[Example]) -> dict[str, list[float]]
     scorer = BlockScorer(
         runner.detector.task.replace(classes=classes, localize=NONE, other=other), "micro"
     )
-    runner.detector.threshold = THRESHOLDS[0]
+    runner.set_threshold(THRESHOLDS[0])
     faint = [runner.predict(case.recorded, None, case.array, trust_array=True) for case in cases]
     references = [case.reference for case in cases]
     points = [

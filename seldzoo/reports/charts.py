@@ -35,7 +35,8 @@ def learning_curves(history: Sequence[Mapping[str, Any]]) -> Figure:
 
 
 def confusion_matrices(matrices: Mapping[str, Mapping[str, Any]]) -> Figure:
-    side = max(3.3, 0.55 * max(len(matrix["labels"]) for matrix in matrices.values()))
+    most = max(len(matrix["labels"]) for matrix in matrices.values())
+    side, is_roomy = np.clip(1 + 0.5 * most, 3.3, 11), most <= 20
     with figure(side * len(matrices), side) as picture:
         panels = picture.subplots(1, len(matrices), squeeze=False)[0]
         for axes, (title, matrix) in zip(panels, matrices.items(), strict=True):
@@ -45,8 +46,10 @@ def confusion_matrices(matrices: Mapping[str, Mapping[str, Any]]) -> Figure:
             axes.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
             for (row, column), count in np.ndenumerate(counts[occurs]):
                 colour = "white" if shares[row, column] > 0.6 else "black"
-                axes.text(column, row, count, ha="center", va="center", color=colour)
-            axes.set_xticks(range(len(labels)), labels, rotation=30, ha="right")
+                if is_roomy:
+                    axes.text(column, row, count, ha="center", va="center", color=colour)
+            slant = {"rotation": 30, "ha": "right"} if is_roomy else {"rotation": 90}
+            axes.set_xticks(range(len(labels)), labels, **slant)
             axes.set_yticks(range(occurs.sum()), labels[occurs])
             axes.set(title=title.replace(", ", ",\n"), xlabel="predicted", ylabel="true")
     return picture

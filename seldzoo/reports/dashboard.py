@@ -12,7 +12,8 @@ from lightning.pytorch.loggers import WandbLogger
 
 from seldzoo.core.errors import UserError
 from seldzoo.io.files import read_text, write_text
-from seldzoo.reports.summary import LISTENING_RATE, Summary
+from seldzoo.reports.page import LISTENING_RATE
+from seldzoo.reports.summary import Summary
 
 
 def _settings() -> wandb.Settings:

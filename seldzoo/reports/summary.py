@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from seldzoo.batches import Recording
 from seldzoo.models.running import card_of, threshold_of
 from seldzoo.reports import analysis, charts
-from seldzoo.reports.plots import plot_recording
+from seldzoo.reports.page import LISTENING_RATE
 from seldzoo.reports.tables import Grid, confusions, score_grids
+from seldzoo.reports.timeline import plot_recording
 from seldzoo.scoring import Scores
 
 TIMELINES = 2
-LISTENING_RATE = 16000
 
 
 @dataclass
@@ -29,9 +29,10 @@ class Summary:
     sounds: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def of_scores(cls, scores: Scores) -> "Summary":
+    def of_scores(cls, scores: Scores, of_classes: dict[str, Any] | None = None) -> "Summary":
+        """`of_classes` is the confusion matrix of a model whose scores have none."""
         summary = cls(scores, score_grids(scores)[::-1])
-        if matrices := confusions(scores):
+        if matrices := confusions(scores) or (of_classes and {"Classes, in frames": of_classes}):
             summary.pictures["Confusion"] = charts.confusion_matrices(matrices)
         return summary
 
@@ -42,8 +43,9 @@ class Summary:
         scores: Scores,
         history: Sequence[Mapping[str, Any]],
         test: Sequence[Recording],
+        of_classes: dict[str, Any] | None = None,
     ) -> "Summary":
-        summary, cases = cls.of_scores(scores), analysis.examples(model, test)
+        summary, cases = cls.of_scores(scores, of_classes), analysis.examples(model, test)
         pictures, gate = summary.pictures, analysis.gate_of(model)
         if history:
             pictures["Learning curves"] = charts.learning_curves(history)

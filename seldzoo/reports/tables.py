@@ -1,8 +1,9 @@
 """Scores and events as tables of text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from rich.cells import cell_len
 
@@ -25,6 +26,7 @@ SHOWN = {
     "relative_distance_error": ("Relative error", 1, 3),
     "onscreen_accuracy": ("On-screen %", 100, 1),
     "seld_error": ("SELD error", 1, 3),
+    "false_alarms_per_hour": ("False alarms /h", 1, 0),
 }
 
 
@@ -36,6 +38,11 @@ class Grid:
     header: list[str]
     rows: list[list[str]]
     notes: Sequence[str] = ()
+
+    @property
+    def text(self) -> set[str]:
+        """The headings of the columns that hold words, and not numbers."""
+        return {"label", "sector", "name", "also", self.header[0]} - {"track", "start"}
 
 
 def _cell(key: str, value: float | None) -> str:
@@ -50,7 +57,8 @@ def score_grid(scores: Scores, title: str = "Scores") -> Grid:
     rows = {**scores["classes"], f"Average ({scores['average']})": figures}
     cells = [[name, *(_cell(key, row.get(key)) for key in keys)] for name, row in rows.items()]
     for side, name in enumerate(("95% from", "95% to") if "intervals" in scores else ()):
-        cells.append([name, *(_cell(key, scores["intervals"][key][side]) for key in keys)])
+        ends = {key: interval[side] for key, interval in scores["intervals"].items()}
+        cells.append([name, *(_cell(key, ends.get(key)) for key in keys)])
     header = ["Label", *(SHOWN.get(key, (key,))[0] for key in keys)]
     notes = []
     if alarms := scores.get("false_alarms"):
@@ -90,6 +98,37 @@ def score_grids(scores: Scores) -> list[Grid]:
     ]
 
 
+def clock(seconds: float) -> str:
+    """`4.2 s`, `4:12` or `1:04:12`."""
+    minutes, rest = divmod(round(seconds), 60)
+    lead = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{lead}:{rest:02}" if minutes else f"{seconds:.1f} s"
+
+
+def _source_cells(source: Mapping[str, Any]) -> dict[str, str]:
+    others = [f"{name} {clock(time)}" for name, time in [*source["labels"].items()][1:]]
+    angles = {n: f"{source[n]:z.0f}°" if n in source else "" for n in ("azimuth", "elevation")}
+    if angles["azimuth"] == "-180°":
+        angles["azimuth"] = "180°"
+    return {
+        **{"track": str(source.get("track", "")), "name": source["label"], **angles},
+        **{"active": clock(source["active_s"]), "share": f"{source['share']:.0%}"},
+        "also": ", ".join(
+            ["moves"] * source.get("moves", False) + others[:2] + ["…"] * (len(others) > 2)
+        ),
+    }
+
+
+def source_grid(title: str, sources: Sequence[Mapping[str, Any]], most: int | None = None) -> Grid:
+    """Of what `Events.sources` gives."""
+    rows, rest = [*map(_source_cells, sources[:most])], sources[most:] if most else []
+    header = [key for key in (rows[0] if rows else ()) if any(row[key] for row in rows)]
+    notes = [f"{len(rest)} briefer sources are left out; --json has all."] * bool(rest)
+    return Grid(
+        title, header or ["nothing heard"], [[r[key] for key in header] for r in rows], notes
+    )
+
+
 def event_grid(title: str, events: Events) -> Grid:
     formats = {"start": ".1f", "end": ".1f", "label": "", "sector": "", "track": ".0f"}
     formats |= {"azimuth": "z.0f", "elevation": "z.0f", "distance": ".1f", "confidence": ".2f"}
@@ -102,13 +141,13 @@ def print_grid(grid: Grid) -> None:
     """As plain text, because rich takes seconds over the table of a long recording."""
     rows = [grid.header, *grid.rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    is_text = [name in ("label", "sector", grid.header[0]) for name in grid.header]
+    is_text = [name in grid.text for name in grid.header]
 
     def padded(cell: str, width: int, to_the_left: bool) -> str:
         gap = " " * (width - cell_len(cell))
         return cell + gap if to_the_left else gap + cell
 
-    header, *lines = ("   ".join(map(padded, row, widths, is_text)) for row in rows)
+    header, *lines = ("   ".join(map(padded, row, widths, is_text)).rstrip() for row in rows)
     print(grid.title, header, "\u2500" * cell_len(header), *lines, *grid.notes, "", sep="\n")
 
 

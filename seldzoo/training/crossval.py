@@ -38,7 +38,8 @@ def crossval(
             evaluations.append(
                 run_settings(own, folder / f"fold{fold}", resume, outlets.of_folds()).evaluation
             )
-        scores = functools.reduce(operator.add, evaluations).scores
+        pooled = functools.reduce(operator.add, evaluations)
+        scores = pooled.scores
         by_fold = {
             f"fold{fold}/{key}": value
             for fold, evaluation in enumerate(evaluations)
@@ -46,5 +47,5 @@ def crossval(
         }
         write_metrics(folder, {"edition": scores["edition"], **scores.flat("test/"), **by_fold})
         with outlets.opened(folder, written) as publisher:
-            publisher.pooled(spec["name"], scores)
+            publisher.pooled(folder.resolve().name, pooled)
     return folder, scores

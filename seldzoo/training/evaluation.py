@@ -15,6 +15,7 @@ from seldzoo.models.base import stages
 from seldzoo.models.running import card_of, runner_of
 from seldzoo.models.scoring import Scoring
 from seldzoo.scoring import Scores
+from seldzoo.scoring.mistakes import Mistakes
 from seldzoo.scoring.scorers import Scorer
 from seldzoo.training.checks import unscored_labels
 from seldzoo.training.trainer import make_trainer, plain_signals
@@ -30,10 +31,16 @@ class Evaluation:
     counts: dict[str, np.ndarray]
     intervals: dict[str, list[float]] | None = None
     folded: str = ""
+    mistakes: Mistakes | None = None
 
     def __add__(self, other: "Evaluation") -> "Evaluation":
         counts = {key: value + other.counts[key] for key, value in self.counts.items()}
-        return Evaluation(self.scorers, counts, None, self.folded)
+        mistakes = self.mistakes and other.mistakes and self.mistakes + other.mistakes
+        return Evaluation(self.scorers, counts, None, self.folded, mistakes)
+
+    @property
+    def confusion(self) -> dict[str, Any] | None:
+        return self.mistakes.confusion if self.mistakes else None
 
     @property
     def scores(self) -> Scores:
@@ -42,6 +49,11 @@ class Evaluation:
         scores.update({"stages": stages} if stages else {})
         scores.update({"intervals": self.intervals} if self.intervals else {})
         scores.update({"folded": self.folded} if self.folded else {})
+        if self.mistakes:
+            rates = self.mistakes.false_alarms_per_hour
+            scores["false_alarms_per_hour"] = sum(rates.values())
+            for name in rates.keys() & scores["classes"].keys():
+                scores["classes"][name]["false_alarms_per_hour"] = rates[name]
         return scores
 
 
@@ -73,6 +85,7 @@ def evaluate(model: Any, data: Data, trainer: Mapping[str, Any] | None = None) -
             tester = make_trainer(placement | {"precision": "32-true"}, [scoring])
             tester.test(_Tested(tested), data, verbose=False)
         result.scorers[name], result.counts[name] = scoring.scorer, scoring.counts
+        result.mistakes = scoring.mistakes
         result.intervals = scoring.scores.get("intervals") if scoring.scores else None
     if card.task.is_continuous:
         arrays = {each.array for each in data.recordings("test")}

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from seldzoo.batches import Recording
 from seldzoo.io.checkpoints import MODEL_FILE
 from seldzoo.io.files import read_text
-from seldzoo.scoring import Scores
 from seldzoo.training.callbacks import Row
+from seldzoo.training.evaluation import Evaluation
 from seldzoo.training.folder import CONFIG_FILE, REPORT_FILE, is_first_process
 
 if TYPE_CHECKING:
@@ -29,19 +29,20 @@ class Publisher:
         return [self.dashboard.logger(stage)] if self.dashboard else []
 
     def run(
-        self, model: Any, scores: Scores, history: list[Row], test: Sequence[Recording]
+        self, model: Any, result: Evaluation, history: list[Row], test: Sequence[Recording]
     ) -> None:
         if self.report or self.dashboard:
             from seldzoo.reports.summary import Summary
 
-            summary = Summary.of_run(model, scores, history, test)
-            self._publish(self.folder.name, summary, self.folder / MODEL_FILE)
+            summary = Summary.of_run(model, result.scores, history, test, result.confusion)
+            self._publish(self.folder.resolve().name, summary, self.folder / MODEL_FILE)
 
-    def pooled(self, name: str, scores: Scores) -> None:
+    def pooled(self, name: str, result: Evaluation) -> None:
         if self.report or self.dashboard:
             from seldzoo.reports.summary import Summary
 
-            self._publish(f"{name}, pooled over folds", Summary.of_scores(scores), None)
+            summary = Summary.of_scores(result.scores, result.confusion)
+            self._publish(f"{name}, pooled over folds", summary, None)
 
     def _publish(self, title: str, summary: "Summary", model_file: Path | None) -> None:
         from seldzoo.reports.page import write_page

@@ -115,6 +115,9 @@ def run_settings(settings: Settings, out: PathLike | None, resume: bool, outlets
         check_same_run(folder, written)
         data.keep_from_test(card.trained_on)
         card.trained_on |= data.fingerprints("train") if phases(model) else set()
+        if getattr(model, "any_array", False) and phases(model):
+            arrays = {each.array for each in data.recordings("val")}
+            card.tuned_array = data.array if arrays == {data.array} else None
         for stage in stages(model).values():
             card_of(stage).trained_on = card.trained_on
         if is_first_process():
@@ -127,7 +130,7 @@ def run_settings(settings: Settings, out: PathLike | None, resume: bool, outlets
                 save(model, folder / MODEL_FILE)
             run = Run(folder, model.eval(), evaluate(model, data, settings.trainer), history)
             write_metrics(folder, {"edition": run.scores["edition"], **run.scores.flat("test/")})
-            publisher.run(model, run.scores, history, data.recordings("test"))
+            publisher.run(model, run.evaluation, history, data.recordings("test"))
     return run
 
 

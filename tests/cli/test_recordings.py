@@ -13,7 +13,7 @@ from physics import ambix, degrees_apart, unit
 
 import seldzoo
 from seldzoo.cli import main
-from seldzoo.reports import plots
+from seldzoo.reports import timeline
 from seldzoo.scenes.banks import EMBEDDED
 
 VOICE = soundfile.read(sorted(EMBEDDED.glob("sounds/test/speech/*"))[0])[0]
@@ -134,7 +134,7 @@ def test_only_labels_are_drawn_as_the_reference(cli, monkeypatch, files, options
     soundfile.write("a.wav", TALK, 16000)
     for name, text in files.items():
         Path(name).write_text(text)
-    monkeypatch.setattr(plots, "plot_recording", spy := Mock(wraps=plots.plot_recording))
+    monkeypatch.setattr(timeline, "plot_recording", spy := Mock(wraps=timeline.plot_recording))
     assert "speech" in cli(f"predict a.wav --array foa --plot {options}")
     reference = spy.call_args.args[2]
     assert (None if reference is None else reference.label.tolist()) == drawn

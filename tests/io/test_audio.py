@@ -80,7 +80,7 @@ def test_a_header_that_was_never_finished_is_read_to_the_last_whole_frame(subtyp
 def encode(path, codec, samples, layout, rate=48000, **options):
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream(codec, rate, layout=layout)
-        stream.bit_rate = 96000 * len(samples)
+        stream.codec_context.bit_rate = 64000 * len(samples)
         frame = av.AudioFrame.from_ndarray(samples.astype("f"), "fltp", layout)
         frame.sample_rate, frame.pts = rate, 0
         container.mux(stream.encode(frame) + stream.encode(None))
@@ -160,3 +160,10 @@ def test_a_tag_or_padding_may_follow_a_wav(tail):
 def test_a_name_that_is_not_utf8_opens():
     soundfile.write(b"caf\xe9.wav", tone(8000), 8000)
     assert AudioFile(next(Path().glob("caf*"))).read().shape == (1, 8000)
+
+
+def test_a_title_that_is_not_utf8_does_no_harm():
+    encode("a.mp3", "mp3", np.full((1, 48000), 0.1), "mono")
+    title = b"TIT2\0\0\0\5\0\0\3Gr\xf6\xdf"
+    Path("b.mp3").write_bytes(b"ID3\4\0\0\0\0\0\x0f" + title + Path("a.mp3").read_bytes())
+    assert AudioFile("b.mp3").length == 48000
