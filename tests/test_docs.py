@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import soundfile
 import wandb
+from physics import plane_wave, unit
 
 from seldzoo.cli import main
 from seldzoo.scenes.banks import EMBEDDED
@@ -44,6 +45,18 @@ def home(tmp_path_factory, foa_folder):
     for name, channels in (("meeting", 6), ("my_take", 4)):
         noise = np.random.default_rng(0).uniform(-0.1, 0.1, (16000, channels))
         soundfile.write(home / f"{name}.wav", noise, 16000)
+    (home / "takes").mkdir()
+    voice, ring = (
+        soundfile.read(EMBEDDED / "sounds/test/speech/cori00.ogg")[0],
+        0.03 * unit(np.arange(4) * 90, 0),
+    )
+    for name, azimuth in (("front", 0), ("left", 90)):
+        take = plane_wave(np.pad(voice, 4000), 16000, ring, azimuth, 0).T / 2
+        soundfile.write(
+            home / f"takes/{name}.wav",
+            take + np.random.default_rng(0).normal(0, 0.002, take.shape),
+            16000,
+        )
     return home
 
 

@@ -1,6 +1,6 @@
 model:
   name: locator
-  recipe: {epochs: 48, validate_every: 4}
+  recipe: {epochs: 36, validate_every: 4}
 data:
   name: random-arrays
   minutes: 240

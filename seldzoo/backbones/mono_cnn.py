@@ -54,5 +54,9 @@ class MonoCnn(nn.Module):
             maps = step(maps).relu()
             maps = (maps + residual(maps)).relu()
         steps = self.across_bands(maps.permute(0, 2, 3, 1).flatten(2)).relu()
-        steps = steps + self.across_time(steps.transpose(1, 2)).transpose(1, 2).relu()
+        # As one product, since torch's dilated convolution is slow on a few steps.
+        padded = functional.pad(steps, (0, 0, 2, 2))
+        taps = torch.stack([padded[:, :-4], steps, padded[:, 4:]], 3).flatten(2)
+        weight, bias = self.across_time.weight.flatten(1), self.across_time.bias
+        steps = steps + functional.linear(taps, weight, bias).relu()
         return self.norm(steps.float()), weights

@@ -37,7 +37,12 @@ class BeamMaps(Beams):
         weights, energy = more
         onsets = (self.members @ weights.sum(1)) / (self.members @ energy.sqrt().sqrt().sum(1))
         levels = levels.unflatten(0, (-1, 2)).exp().mean(1).log()
-        return torch.cat([levels, (onsets[:, None] + 1e-6).log(), powers.transpose(1, 2)], 1)
+        onsets = (onsets[..., None] + 1e-6).log()
+        return torch.cat([levels.transpose(1, 2), onsets, powers], 2).transpose(1, 2)
+
+    def _reduce(self, tables: dict[str, Tensor], cells: Tensor) -> Tensor:
+        """Beams stay next to each other in memory, as they are made and used that way."""
+        return super()._reduce(tables, cells).contiguous(memory_format=torch.channels_last)
 
 
 @lru_cache(maxsize=4)

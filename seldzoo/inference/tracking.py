@@ -10,9 +10,13 @@ from seldzoo.arrays import Array
 from seldzoo.arrays.symmetry import practical_ambiguity
 from seldzoo.core.geometry import to_angles
 from seldzoo.events import Events
+from seldzoo.events.sources import rows_by_source
 
 # Distances are chords between `places`. 0.17 is 10 degrees.
 SAME_SOUND, SAME_TRACK, TWINS, STILL = 0.35, 0.33, 0.25, 0.22
+# In hindsight, a track this near to one that is so many times longer is part of it.
+JOINS, LONGER = 0.4, 3
+BLIP_S, SURE = 0.5, 1.4  # amid other sources, a briefer track needs this many times the threshold
 FAINT = 0.6  # of the threshold: enough for a sound to go on, though not to begin
 GAP_S, SMOOTHING_S, RECENT_S, WALKS_ON_S = 0.3, 0.6, 0.5, 2.0
 Place = list[float]
@@ -147,8 +151,8 @@ class SourceTracker:
             numbers = np.full(len(whole), track.number)
             parts.append(np.c_[whole, numbers, np.interp(whole, heard, sure), to_angles(path)])
         table = np.concatenate([np.empty((0, 5)), *parts])
-        frame, track_numbers, confidence, azimuth, elevation = table[np.lexsort(table.T[1::-1])].T
-        return Events(
+        frame, track_numbers, confidence, azimuth, elevation = table.T
+        events = Events(
             frame * self.frame_s,
             (frame + 1) * self.frame_s,
             events.label[:1].repeat(len(frame)),
@@ -156,6 +160,33 @@ class SourceTracker:
             **{"azimuth": azimuth, "elevation": elevation},
             **{"confidence": confidence, "track": track_numbers},
         )
+        return self._without_strays(events)
+
+    def _without_strays(self, events: Events) -> Events:
+        """Reflections, and pairs of sources, make brief tracks beside the real ones."""
+        located, frames = places(events.vectors, self.array), self._frames(events)
+        owners, is_crowded = np.full(len(events), -1), np.bincount(frames)[frames] > 1
+        groups, homes, sizes = rows_by_source(events), list[np.ndarray](), list[int]()
+        for rows in groups:
+            some = located[rows[:: len(rows) // 200 + 1]]
+            apart = np.linalg.norm(some - np.reshape(homes, (-1, 1, 3)), axis=2)
+            apart = np.quantile(apart, 0.8, 1)
+            near = np.flatnonzero(
+                apart < np.where(np.less(LONGER * len(rows), sizes), JOINS, TWINS)
+            )
+            is_blip = len(rows) * self.frame_s <= BLIP_S and is_crowded[rows].mean() > 0.7
+            if len(near):
+                owners[rows] = near[apart[near].argmin()]
+            elif not is_blip or events.confidence[rows].max() > SURE * self.threshold:
+                owners[rows] = len(homes)
+                homes.append(np.median(located[rows], 0))
+                sizes.append(len(rows))
+        # Of rows that now share a frame and a track, the longer track's stays.
+        rows = np.concatenate([np.empty(0, int), *groups])
+        rows = rows[owners[rows] >= 0]
+        rows = rows[np.unique(frames[rows] * len(homes) + owners[rows], return_index=True)[1]]
+        firsts = np.unique(owners[rows], return_index=True)[1]
+        return events[rows].replace(track=firsts.argsort().argsort()[owners[rows]])
 
     def _smoothed(self, frames: np.ndarray, vectors: np.ndarray, sure: np.ndarray) -> np.ndarray:
         """A unit vector for every frame: one if the sound stays, or else a local linear fit."""

@@ -98,7 +98,7 @@ class Locator(Model):
         """Each band's sharp and broad vote (batch, frame, band, direction), and its best beam."""
         powers = cells[:, LEVELS + 1 : -2].permute(0, 2, 3, 1)
         top, mean = powers.amax(3, keepdim=True), powers.mean(3, keepdim=True)
-        behind = (powers - top).contiguous() / (top - mean + 0.02)
+        behind = (powers - top).contiguous().div_(top - mean + 0.02)
         sharp = powers_of_two(behind * (self.sharpness * (top - mean + 0.02).sqrt()))
         return sharp, behind + 1, torch.cat([top, mean, sharp.mean(3, keepdim=True).sqrt()], 3)
 
@@ -116,8 +116,10 @@ class Locator(Model):
             ).log()
         )
         now, always = sharp.mean(2, keepdim=True), sharp.mean(1, keepdim=True)
+        total, by_band = sharp.sum(3), sharp.transpose(1, 2) @ always.permute(0, 2, 3, 1)
         agreement = [
-            (sharp * each).sum(3) / (sharp.sum(3) * each.amax(3) + 1e-6) for each in (now, always)
+            (sharp @ now.transpose(2, 3))[..., 0] / (total * now.amax(3) + 1e-6),
+            by_band[..., 0].transpose(1, 2) / (total * always.amax(3) + 1e-6),
         ]
         cues = [
             (levels - level).clamp(-4, 4) / 2,
@@ -132,13 +134,17 @@ class Locator(Model):
         ]
         return torch.cat(cues, 1) * sounding
 
-    def _gathered(self, weights: Tensor, votes: Tensor, maps: slice) -> tuple[Tensor, Tensor]:
-        """Maps (batch, map, 2, frame, direction), and how much weight each rests on."""
-        frames = torch.arange(int(votes.shape[1]), device=votes.device)
-        offsets = frames - frames[:, None] + PAST
-        is_near = (offsets >= 0) & (offsets <= PAST + FUTURE)
-        kernels = (3 * self.recency[:, maps]).exp()[..., offsets.clamp(0, PAST + FUTURE)] * is_near
-        kernels, weights = kernels.transpose(0, 1).flatten(1, 2), weights[..., maps].transpose(2, 3)
+    def _gathered(
+        self, weights: Tensor, votes: Tensor, maps: slice, reported: slice
+    ) -> tuple[Tensor, Tensor]:
+        """Maps (batch, map, 2, reported frame, direction), and how much weight each rests on."""
+        count = int(votes.shape[1])
+        frames = torch.arange(count, device=votes.device)
+        offsets = (frames - frames[reported, None] + count - 1).flatten()
+        reach = (3 * self.recency[:, maps]).exp().transpose(0, 1).flatten(0, 1)
+        reach = functional.pad(reach, (count - 1 - PAST, count - 1 - FUTURE))
+        kernels = reach.index_select(1, offsets).reshape(int(reach.shape[0]) // 2, -1, count)
+        weights = weights[..., maps].transpose(2, 3)
         totals = kernels @ weights.sum(3).transpose(1, 2)[..., None] + 0.1
         gathered = (kernels / totals) @ (weights @ votes).transpose(1, 2)
         return gathered.unflatten(2, (2, -1)), totals.unflatten(2, (2, -1))
@@ -157,16 +163,15 @@ class Locator(Model):
         hidden = (hidden + self.to_cells(context).unflatten(2, (4, 1, -1))).flatten(2, 3)
         weights = (2 * self.trust(hidden) - 2).sigmoid()
 
-        first = self._gathered(weights, sharp, slice(SHARP))
-        second = self._gathered(weights, broad, slice(SHARP, SHARP + BROAD))
+        first = self._gathered(weights, sharp, slice(SHARP - 1), reported)
+        last = self._gathered(weights, sharp, slice(SHARP - 1, SHARP), slice(None))
+        second = self._gathered(weights, broad, slice(SHARP, SHARP + BROAD), reported)
         # Bands that the strongest source explains do not vouch for its side lobes.
-        strongest = first[0][:, -1, 1].argmax(2)[:, :, None, None].expand(-1, -1, sharp.shape[2], 1)
-        third = self._gathered(
-            weights * (1 - sharp.gather(3, strongest).sqrt()), sharp, slice(-LEFT_OVER, None)
-        )
-        maps, totals = (
-            torch.cat(each, 1)[:, :, :, reported] for each in zip(first, second, third, strict=True)
-        )
+        strongest = last[0][:, 0, 1].argmax(2)[:, :, None, None].expand(-1, -1, sharp.shape[2], 1)
+        left = weights * (1 - sharp.gather(3, strongest).sqrt())
+        third = self._gathered(left, sharp, slice(-LEFT_OVER, None), reported)
+        parts = (first, [each[:, :, :, reported] for each in last], second, third)
+        maps, totals = (torch.cat(each, 1) for each in zip(*parts, strict=True))
         tops = maps.amax(4, keepdim=True)
         traits = tables["traits"][:, None].expand(int(maps.shape[0]), -1, int(maps.shape[3]), -1)
         seen = torch.cat(
@@ -241,7 +246,7 @@ class LocatorDetector(ModuleDetector):
 
     def __init__(self, locator: Locator) -> None:
         super().__init__(locator)
-        self.window, self.batch_s = WINDOW, self.batch_s / 4  # its maps are large
+        self.window = WINDOW
         if len(self.task.classes) > 1:
             self.task = self.task.replace(classes=["sound"], localize="continuous", other=None)
 
@@ -250,4 +255,11 @@ class LocatorDetector(ModuleDetector):
         return cells if isinstance(audio, Tensor) else cells.numpy(force=True)
 
     def detect(self, windows: Any, reported: slice, tables: Tables) -> Detections:
-        return self.module.decode(self.tensor(windows), tables, reported)  # type: ignore[no-any-return]
+        cells = self.tensor(windows)
+        # On a CPU, the maps of one window are all that its cache holds.
+        found = (
+            self.module.decode(each, tables, reported)
+            for each in cells.split(10 if cells.is_cuda else 1)
+        )
+        activities, directions, _ = zip(*found, strict=True)
+        return Detections(torch.cat(activities), torch.cat(directions))
