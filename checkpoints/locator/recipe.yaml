@@ -1,6 +1,6 @@
 model:
   name: locator
-  recipe: {epochs: 36, validate_every: 4}
+  recipe: {epochs: 40, validate_every: 4}
 data:
   name: random-arrays
   minutes: 240
@@ -12,7 +12,7 @@ data:
     max_sources: 4
     event_s: [0.8, 6]
     looped_share: 0.05
-    empty_share: 0.1
+    empty_share: 0.2
     speech_share: 0.2
     crowded_share: 0.25
     moving_share: 0.1

@@ -105,7 +105,7 @@ def _require(events: Events, format: str, names: Sequence[str]) -> None:
         if np.isnan(getattr(events, name)).any():
             raise UserError(
                 f"The format {format} needs every event's {name}, which these lack. "
-                "Use the format events, or a model that estimates it."
+                "Use a format without it, such as events, or a model that estimates it."
             )
 
 

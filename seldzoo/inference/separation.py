@@ -86,6 +86,10 @@ class Separator:
             for track in sorted({track for block in blocks for track in block} - {-1})
         }
 
+    def unseparated(self, start: int, stop: int) -> np.ndarray:
+        """Channel 0 as it is."""
+        return self._first.read(start, stop)[0]
+
     def _block(self, span: tuple[int, int]) -> Signals:
         step, (start, stop) = STEP_S * self.rate, span
         signals = {-1: np.zeros(stop - start, np.float32)}

@@ -19,6 +19,7 @@ from seldzoo.io.audio import Audio, Samples
 from seldzoo.task import Task
 
 PAUSE_S, LONGEST_S, LEAD_S, RINGS_S = 1.0, 5.0, 0.2, 0.4
+ALONE = 0.15  # the share of a phrase that others may overlap, before it is separated
 BATCH_S, BATCHES_A_ROUND = 60, 12
 # A track's other phrases lend at most this many seconds of evidence, which fade over `RECALL_S`.
 LENT_S, RECALL_S = 0.7, 15.0
@@ -46,6 +47,17 @@ def phrases(events: Events) -> list[Phrase]:
         for part in filter(len, np.split(run, cuts[1:-1])):
             found.append(Phrase(int(track[part[0]]), start[part[0]], end[part[-1]], order[part]))
     return sorted(found, key=lambda each: each.start_s)
+
+
+def _touching(ordered: list[Phrase]) -> list[list[Phrase]]:
+    """Runs of phrases with no pause between them."""
+    runs, end_s = list[list[Phrase]](), -math.inf
+    for phrase in ordered:
+        if phrase.start_s > end_s + LEAD_S + RINGS_S:
+            runs.append([])
+        runs[-1].append(phrase)
+        end_s = max(end_s, phrase.end_s)
+    return runs
 
 
 def _with_neighbours(own: list[Phrase], evidence: np.ndarray, frame_s: float) -> np.ndarray:
@@ -97,17 +109,25 @@ class SourceRunner(Runner):
         def samples(time_s: float) -> int:
             return min(max(round(time_s * separator.rate), 0), separator.length)
 
-        def listen(batch: list[Phrase]) -> list[np.ndarray]:
-            spans = [
-                (samples(each.start_s - LEAD_S), samples(each.end_s + RINGS_S)) for each in batch
-            ]
-            first = spans[0][0]
-            signals = separator.read(first, max(stop for _, stop in spans))
-            return [
-                namer.evidence(signals[each.track][start - first : stop - first])
-                for each, (start, stop) in zip(batch, spans, strict=True)
-            ]
+        def span(phrase: Phrase) -> tuple[int, int]:
+            return samples(phrase.start_s - LEAD_S), samples(phrase.end_s + RINGS_S)
 
+        def listen(batch: list[Phrase]) -> list[np.ndarray]:
+            """Each phrase's evidence."""
+            heard = {}
+            for run in _touching([each for each in batch if is_crowded[each.rows].mean() > ALONE]):
+                first = span(run[0])[0]
+                signals = separator.read(first, max(span(each)[1] for each in run))
+                for each in run:
+                    start, stop = span(each)
+                    heard[each[:2]] = signals[each.track][start - first : stop - first]
+            own = (
+                heard[p[:2]] if p[:2] in heard else separator.unseparated(*span(p)) for p in batch
+            )
+            return [*map(namer.evidence, own)]
+
+        frames = events.frames(self.locator.task.frame_s)[1]
+        is_crowded = np.bincount(frames)[frames] > 1
         found, evidence = phrases(events), list[np.ndarray]()
         batches = [[*own] for _, own in itertools.groupby(found, lambda p: p.start_s // BATCH_S)]
         for first in range(0, len(batches), BATCHES_A_ROUND):

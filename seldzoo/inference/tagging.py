@@ -7,7 +7,7 @@ import numpy as np
 from seldzoo.core.errors import UserError, suggest
 from seldzoo.events.classes import OTHER, canonical
 
-UNASKED_PRIOR = 0.2  # how likely a class that was not asked for is, beside one that was
+UNASKED_PRIOR = 0.05  # how likely a class that was not asked for is, beside one that was
 
 
 class Tagger:

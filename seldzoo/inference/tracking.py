@@ -16,8 +16,9 @@ from seldzoo.events.sources import rows_by_source
 SAME_SOUND, SAME_TRACK, TWINS, STILL = 0.35, 0.33, 0.25, 0.22
 # In hindsight, a track this near to one that is so many times longer is part of it.
 JOINS, LONGER = 0.4, 3
+BETWEEN, FAR_LONGER = 0.6, 10  # likewise near two, which at once can sound like one between them
 BLIP_S, SURE = 0.5, 1.4  # amid other sources, a briefer track needs this many times the threshold
-FAINT = 0.6  # of the threshold: enough for a sound to go on, though not to begin
+FAINT = 0.8  # of the threshold: enough for a sound to go on, though not to begin
 GAP_S, SMOOTHING_S, RECENT_S, WALKS_ON_S = 0.3, 0.6, 0.5, 2.0
 Place = list[float]
 
@@ -174,6 +175,8 @@ class SourceTracker:
             near = np.flatnonzero(
                 apart < np.where(np.less(LONGER * len(rows), sizes), JOINS, TWINS)
             )
+            flanking = np.flatnonzero((apart < BETWEEN) & np.less(FAR_LONGER * len(rows), sizes))
+            near = flanking if len(flanking) > 1 else near
             is_blip = len(rows) * self.frame_s <= BLIP_S and is_crowded[rows].mean() > 0.7
             if len(near):
                 owners[rows] = near[apart[near].argmin()]

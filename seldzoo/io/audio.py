@@ -49,7 +49,10 @@ class Audio(ABC):
 
     def read(self, start: int = 0, stop: int | None = None) -> np.ndarray:
         """Float32 samples (channel, sample), with silence before the start and after the end."""
-        stop = self.length if stop is None else stop
+        return np.ascontiguousarray(self._padded(start, self.length if stop is None else stop))
+
+    def _padded(self, start: int, stop: int) -> np.ndarray:
+        """As `read`, in whichever layout is at hand."""
         first, last = max(start, 0), min(stop, self.length)
         if (first, last) == (start, stop) and stop > start:
             return self._read(start, stop)
@@ -140,9 +143,9 @@ class Resampled(Derived):
         new, old = self.sample_rate // ticks, self.source.sample_rate // ticks
         margin = math.ceil(RESAMPLING_MARGIN_S * ticks)
         first, last = start // new - margin, stop // new + 1 + margin
-        piece = self.source.read(first * old, last * old)
+        piece = self.source._padded(first * old, last * old)
         resampled = soxr.resample(piece.T, self.source.sample_rate, self.sample_rate)
-        return np.ascontiguousarray(resampled[start - first * new : stop - first * new].T)
+        return resampled[start - first * new : stop - first * new].T
 
     def key(self) -> str:
         return digest(self.source.key(), self.sample_rate)

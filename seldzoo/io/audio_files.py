@@ -127,7 +127,7 @@ class AudioFile(Audio):
             raise self._truncated() from None
         if len(frames) < stop - start:
             raise self._truncated()
-        samples = np.ascontiguousarray(frames.T, dtype=np.float32)
+        samples = frames.astype(np.float32, copy=False).T
         if is_short:
             samples *= 2**-15
         if self._subtype in ("FLOAT", "DOUBLE"):

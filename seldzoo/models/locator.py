@@ -108,13 +108,13 @@ class Locator(Model):
         sounding = (level.amax(3, keepdim=True) > SILENT + 0.1).float()
         frames = sounding.sum(2, keepdim=True).clamp(min=1)
         loudness = (level[..., 2:].exp().mean(3, keepdim=True).sum(2, keepdim=True) / frames).log()
-        usual = (level * sounding).sum(2, keepdim=True) / frames
-        floor = (
-            -0.5
-            * (
-                ((2 * (usual - level)).clamp(max=30).exp() * sounding).sum(2, True) / frames + 1e-9
-            ).log()
-        )
+        # A frame beside digital silence is partly silent, and would pass for the noise floor.
+        whole = 1 - functional.max_pool2d(1 - sounding, (5, 1), 1, (2, 0))
+        whole = whole + sounding * (whole.sum(2, keepdim=True) == 0)
+        shares = whole / whole.sum(2, keepdim=True).clamp(min=1)
+        usual = (level * shares).sum(2, keepdim=True)
+        dips = (2 * (usual - level)).clamp(max=30).exp()
+        floor = -0.5 * ((dips * shares).sum(2, keepdim=True) + 1e-9).log()
         now, always = sharp.mean(2, keepdim=True), sharp.mean(1, keepdim=True)
         total, by_band = sharp.sum(3), sharp.transpose(1, 2) @ always.permute(0, 2, 3, 1)
         agreement = [

@@ -41,7 +41,8 @@ def check_array(spec: config.Tree) -> str | None:
     require(np.isfinite(gains).all(), "The response has NaN or infinity. Check 0 Hz.")
     level = np.sqrt(np.square(np.abs(gains[..., 2])).mean())
     require(0.1 < level < 10, f"The gain at 1 kHz is {level:.2g}. Scale it to about 1.")
-    require(np.ptp(gains[..., 2] / level, axis=0).any(), "Make the response depend on direction.")
+    varies = np.ptp(gains[..., 2] / level, axis=0).any()
+    require(varies or array.channels == 1, "Make the response depend on direction.")
     if array.positions is not None:
         require(
             array.positions.shape == (array.channels, 3)

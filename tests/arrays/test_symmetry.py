@@ -14,7 +14,7 @@ from seldzoo.arrays.pairs import facing_pairs, largest_delay_s
 from seldzoo.arrays.symmetry import ambiguity, conversion, swaps
 from seldzoo.io.audio import Samples
 
-NAMED = sorted(set(built_in.names("arrays")) - {"microphones", "measured"})
+NAMED = sorted(set(built_in.names("arrays")) - {"microphones", "capsules", "measured"})
 
 
 def test_the_tetrahedron_has_the_published_eight_swaps():

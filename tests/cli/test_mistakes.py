@@ -115,7 +115,7 @@ MISTAKES = {
     "score ref/a.csv one --intervals": "two or more",
     "score lone one": "Some files name the classes",
     "fit --model swift --task.localize 4": "learns directions, not sectors",
-    "fit --checkpoint any-array --model.recipe.swap true": "swap off",
+    "fit --checkpoint any-array --task.sample_rate 24000": "16 kHz",
     "predict two.wav": "must be told which made the recording",
     "predict dead.wav --array respeaker-usb": r"dead.wav: channel 3 \(counted from 0\) is silent",
     "predict two.wav --array stereo --out typed": "two.csv: it exists, and is not",

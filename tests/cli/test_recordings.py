@@ -69,7 +69,7 @@ def test_the_command_is_quiet():
 @pytest.mark.parametrize("format", ["events", "audacity", "2023", "2024-baseline", "2025"])
 def test_only_its_own_unedited_result_for_that_recording_is_replaced(cli, format):
     soundfile.write("a.wav", TALK, 16000)
-    line = f"predict a.wav --array foa --out out --format {format}"
+    line = f"predict a.wav --array foa --out out --format {format} --checkpoint swift-any-array"
     cli(line)
     (path,) = Path("out").glob("a.*")
     first = path.read_text()
@@ -127,7 +127,7 @@ def test_a_header_stands_in_for_the_array_and_stereo_says_what_it_is(cli, caplog
         ({"a.csv": "0,1,0,30,10", "classes.txt": "bell\nspeech"}, "", ["speech"]),
         ({"a.csv": "Marker,Time\nChorus,0:01"}, "", None),
         ({"a.csv": "start,end,label,confidence\n0,1,speech,0.8"}, "", None),
-        ({}, "--out . --format 2024", None),
+        ({}, "--out . --format 2023", None),
     ],
 )
 def test_only_labels_are_drawn_as_the_reference(cli, monkeypatch, files, options, drawn):

@@ -28,6 +28,8 @@ SOUNDS = [
     ("water/03", 17.0, 45, 40),
 ]
 CASES = [
+    ("any-array", "foa"),
+    ("any-array", "ring"),
     ("swift-any-array", "foa"),
     ("swift-any-array", "ring"),
     ("swift-foa", "foa"),

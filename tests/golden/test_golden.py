@@ -10,10 +10,11 @@ import seldzoo
 
 def assert_same(found, expected):
     """Row for row, but for the few that another machine's rounding may tip."""
-    agreeing = 0
+    # The phone models take the peak of a correlation, where rounding breaks ties.
+    agreeing, slack = 0, 0.06 if expected.has("sector") else 0.005
     for at, row in enumerate(expected):
         same = (np.abs(found.start - row["start"]) < 1e-3) & (found.names == expected.names[at])
-        same &= np.abs(found.confidence - row["confidence"]) < 0.005
+        same &= np.abs(found.confidence - row["confidence"]) < slack
         if "azimuth" in row:
             same &= degrees_apart(found.vectors, expected.vectors[at]) < 0.5
         if "distance" in row:

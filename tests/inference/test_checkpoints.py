@@ -26,6 +26,7 @@ def test_a_saved_model_needs_nothing_but_its_file(name):
     task = Task(
         ["speech", "b"], ARRAY, 16000, 0.5, {"speech": "front-back"}, "b", {"speech": ["talk"]}
     )
+    task = task.replace(localize="continuous") if name == "any-array" else task
     model, audio = (
         registry.models.create(name, task=task, threshold=0.25).eval(),
         torch.randn(2, 3, 9000),

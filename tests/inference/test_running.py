@@ -26,9 +26,12 @@ def sample_model(name, phone_run):
         return seldzoo.load(phone_run)
     blocks = registry.models.load(name).task_defaults.get("frame_s") == 1
     task = Task(
-        ["a"] if name == "srp-phat" else ["a", "b"], "tetra", 16000, *((1.0, 2) if blocks else ())
+        ["a"] if name in ("srp-phat", "locator") else ["a", "b"],
+        "tetra",
+        16000,
+        *((1.0, 2) if blocks else ()),
     )
-    options = {} if name == "srp-phat" else {"window_s": 1}
+    options = {} if name in ("srp-phat", "locator", "any-array") else {"window_s": 1}
     return registry.models.create(name, task=task, **options, **SMALL.get(name, {})).eval()
 
 

@@ -77,6 +77,8 @@ def test_in_hindsight_strays_join_a_long_track_or_vanish_but_a_lone_click_stays(
     talker, beside = rows(10, 100, 0, 0.9), rows(130, 10, 21, 0.9)
     echo, knock, click = rows(50, 2, 120, 0.55), rows(70, 2, -90, 0.95), rows(0, 2, 170, 0.55)
     tracker = SourceTracker(load_array("foa"), 0.1, 0.5)
-    sources = tracker.in_hindsight(Events.concatenate([talker, beside, echo, knock, click])).sources()
+    sources = tracker.in_hindsight(
+        Events.concatenate([talker, beside, echo, knock, click])
+    ).sources()
     found = {each["track"]: (round(each["azimuth"], -1), each["active_s"]) for each in sources}
     assert found == {0: (170, 0.2), 1: (0, 11), 2: (-90, 0.2)}

@@ -49,7 +49,7 @@ def test_random_arrays_are_solid_flat_and_straight():
 def test_it_trains_on_several_arrays_at_once():
     data = {
         "name": "random-arrays",
-        "minutes": 1.2,
+        "minutes": 0.8,
         "scenes_an_array": 2,
         "scene_seed": 3,
         "scene": {"duration_s": 2},

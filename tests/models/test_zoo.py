@@ -169,7 +169,10 @@ def test_scraps_give_finite_results_and_silence_none(name, samples):
     )
     gate = {"gate_threshold": 0} if name == "hierarchical" else {}
     model = registry.models.create(
-        name, task=Task(["a"], "foa", frame_s=0.5, localize=localize), threshold=0, **gate
+        name,
+        task=Task(["a"], "foa", 16000 if name == "any-array" else 24000, 0.5, localize),
+        threshold=0,
+        **gate,
     )
     assert not len(model.predict(np.zeros((4, samples)), 48000, "foa"))
     events = model.predict(ambix(noise(samples / 48000, 48000), 0, 0), 48000, "foa")

@@ -140,7 +140,9 @@ class PublicDataset(Data):
                 option="--data.label_format",
             )
             group = clip.scene.relative_to(self.root).as_posix()
-            recordings.append(Recording(audio.name, audio, events, self.array, group))
+            recordings.append(
+                Recording(audio.name, audio, events, self.array, group, is_trusted=True)
+            )
         return recordings
 
     def _validation_clips(self, clips: list[Clip]) -> set[Clip]:
