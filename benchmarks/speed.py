@@ -17,6 +17,7 @@ from common import command, print_header, print_row, seconds
 from official import WEIGHTS, Official
 
 import seldzoo
+from seldzoo.cli import tune_process
 from seldzoo.events.classes import STARSS
 from seldzoo.io.audio_files import AudioFile
 
@@ -157,8 +158,8 @@ def official_epochs(checkout, dataset):
 
 
 def training(checkout, work, _):
-    # All of theirs run first, because our `fit` tunes the allocator for the whole process.
     results = [official_epochs(checkout, simulate(work, "foa", minutes)) for minutes in (7, 22)]
+    tune_process()  # as the command does, and after all of theirs have run
     for dataset, theirs, losses in results:
         steps = len(list(dataset.glob("foa_dev/dev-train*/*.wav"))) * 12 // 32
         print_row(f"Losses over {EPOCHS} epochs of {steps} steps", np.round(losses, 3), "", "")

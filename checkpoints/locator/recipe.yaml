@@ -1,5 +1,6 @@
 model:
   name: locator
+  threshold: 0.35
   recipe: {epochs: 40, validate_every: 4}
 data:
   name: random-arrays

@@ -18,7 +18,7 @@ SAME_SOUND, SAME_TRACK, TWINS, STILL = 0.35, 0.33, 0.25, 0.22
 JOINS, LONGER = 0.4, 3
 BETWEEN, FAR_LONGER = 0.6, 10  # likewise near two, which at once can sound like one between them
 BLIP_S, SURE = 0.5, 1.4  # amid other sources, a briefer track needs this many times the threshold
-FAINT = 0.8  # of the threshold: enough for a sound to go on, though not to begin
+FAINT = 0.9  # of the threshold: enough for a sound to go on, though not to begin
 GAP_S, SMOOTHING_S, RECENT_S, WALKS_ON_S = 0.3, 0.6, 0.5, 2.0
 Place = list[float]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import built_in
 import numpy as np
 import pytest
+import scipy.signal
 import soundfile
 from physics import degrees_apart, plane_wave, unit
 
@@ -16,6 +17,7 @@ from seldzoo.io.files import read_yaml
 from seldzoo.io.migrations import without_recipes
 from seldzoo.models import pretrained
 from seldzoo.scenes import SceneSettings, Simulator, SoundBank
+from seldzoo.scenes.acoustics import Acoustics
 from seldzoo.scenes.banks import EMBEDDED
 
 SHIPPED = sorted(set(built_in.names("checkpoints")) - {"srp-phat"})
@@ -117,7 +119,9 @@ def test_fine_tuning_on_other_classes_keeps_what_it_knew(cli):
     line = "--data.root few --trainer.max_epochs 3 --json"
     tuned, fresh = cli(f"fit --checkpoint any-array {line}"), cli(f"fit --model any-array {line}")
     assert seldzoo.load("runs/any-array-1").task.array == seldzoo.load_array("foa")
-    assert "siren" in tuned["classes"]
+    assert {"siren", "other"} <= tuned["classes"].keys()
+    tuned_model = seldzoo.load("runs/any-array-1")
+    assert tuned_model.runner().recorder(None) == seldzoo.load_array("respeaker-hat")
     assert tuned["classes"]["speech"]["f_score"] > fresh["classes"]["speech"]["f_score"] + 0.3
 
 
@@ -131,3 +135,24 @@ def test_it_finds_live_talkers_and_a_measured_cough(shared):
     for kind, array in (("foa", "foa-n3d"), ("mic", "tetra")):
         events = model.predict(recordings / f"tau2019/split1_ir0_ov1_1_{kind}.flac", array=array)
         assert degrees_apart(events.merged().vectors, unit(-10, -10)).max() < 15
+
+
+@pytest.mark.parametrize("array", ["respeaker-hat", "foa"])
+@pytest.mark.parametrize("fault", ["none", "offset", "hum", "common noise"])
+def test_a_short_recording_of_an_empty_room_has_no_source(array, fault):
+    rng, time_s = np.random.default_rng(0), np.arange(64000) / 16000
+    rumble = scipy.signal.lfilter([0.1], [1, -0.95], rng.standard_normal(4 * 80000))
+    room = Acoustics(seldzoo.load_array(array), 16000).diffuse(rumble, 64000, rng)
+    added = {"none": 0, "offset": 9, "hum": np.sin(2 * np.pi * 50 * time_s) ** 3}
+    added["common noise"] = 0.3 * rng.standard_normal(64000)
+    audio = (room + added[fault] + rng.normal(0, 0.03, room.shape)) / 100
+    assert len(seldzoo.load("any-array").predict(audio, 16000, array, trust_array=True)) <= 1
+
+
+def test_it_hears_nothing_in_an_empty_hall_and_a_talker_on_a_dummy_head(shared):
+    model = seldzoo.load("any-array")
+    assert not len(model.predict(shared / "data/recordings/hat4/hall_no_source.flac"))
+    head = shared / "data/responses/mit_kemar_normal_pinna.sofa"
+    for array in (head, "binaural"):
+        events = model.predict(shared / "faults/audio/kemar_dry_20deg.flac", array=array)
+        assert events.sources()[0]["azimuth"] == pytest.approx(20, abs=6)
