@@ -59,7 +59,8 @@ def _map_tables(
 
     `places` are the directions as far apart as the array hears them. `overlap` is how alike each
     band's beams are. `traits` (trait, direction) are how like each direction is to the last two
-    beams, how high it is, and how far it is from the array's plane or axis.
+    beams, how high it is, and how far it is from the array's plane or axis. `focus` sharpens
+    the choice among directions.
     """
     blind = practical_ambiguity(array)
     modes = ALL_MODES if array.positions is None else modes
@@ -81,6 +82,8 @@ def _map_tables(
         "beams": torch.cat([beams, noises], 2).flatten(0, 1),
         "metric": (metric := torch.from_numpy(blind.metric()).float()),
         "places": tables["grid"].T @ metric,
+        # A line's directions are dense, and a mean of them would lean away from its ends.
+        "focus": torch.tensor([8.0 if len(blind.normals) == 2 else 1.0]),
         "overlap": by_band(beams.mean(2).square().sum(1)),
         "traits": torch.cat([(noises.mT @ beams).mean(0), shape]),
     }

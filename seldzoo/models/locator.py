@@ -192,7 +192,7 @@ class Locator(Model):
         for _ in range(self.tracks):
             activity, peak = left.max(2)
             around = functional.embedding(peak, apart)
-            shares = (fine - 1e4 * (around > 0.7 * NEARBY)).softmax(2)
+            shares = (tables["focus"] * fine - 1e4 * (around > 0.7 * NEARBY)).softmax(2)
             activities.append(activity)
             directions.append(functional.normalize(shares @ tables["grid"].T, dim=2))
             # A source's own skirts fall away from it, so they are no peaks.

@@ -18,7 +18,7 @@ from seldzoo.io.files import PathLike, write_bytes
 from seldzoo.models.pretrained import TAGGER_FILE
 
 GROUPS = {"speech": ("female_speech", "male_speech")}
-SPREAD_AXES, THRESHOLD = 64, 0.4
+SPREAD_AXES, THRESHOLD = 64, 0.45
 STEP = HOP * STRIDE  # samples
 
 
