@@ -41,21 +41,23 @@ def streamed(model, path, array):
 
 
 def scores(arguments):
-    print_header("Folder", "F", "DOA error", "False alarms an hour", "F streamed")
+    print_header("Folder", "F", "DOA error", "False alarms an hour", "F with `other`", "Streamed")
     for source in arguments.sources:
         root, _, array = source.partition("=")
         array = array or f"{root}/array.yaml"
         line = f"--data.root {root}/test --data.array {array}"
-        result, live = command(f"test --checkpoint {arguments.checkpoint} --json {line}"), ""
+        line = f"test --checkpoint {arguments.checkpoint} --json {line}"
+        result, model, further = command(line), seldzoo.load(arguments.checkpoint), ["", ""]
+        if hasattr(model, "naming"):
+            model = model.naming(classes=[*result["classes"]])
+            further[0] = command(f"{line} --classes {','.join(result['classes'])}")["f_score"]
         if arguments.stream:
-            model, paths = seldzoo.load(arguments.checkpoint), sorted(Path(root).glob("test/*.wav"))
-            if hasattr(model, "naming"):
-                model = model.naming(classes=[*result["classes"]])
+            paths = sorted(Path(root).glob("test/*.wav"))
             references = [seldzoo.read_events(path.with_suffix(".csv")) for path in paths]
             heard = [streamed(model, path, array) for path in paths]
-            live = seldzoo.score(references, heard, array=array)["f_score"]
+            further[1] = seldzoo.score(references, heard, array=array)["f_score"]
         alarms = round(result["false_alarms_per_hour"])
-        print_row(Path(root).name, result["f_score"], result["doa_error"], alarms, live)
+        print_row(Path(root).name, result["f_score"], result["doa_error"], alarms, *further)
 
 
 def takes(folder):

@@ -103,7 +103,10 @@ def auxiva(mixture, rate, stems):
     mixture, stems = soxr.resample(mixture, rate, 16000), soxr.resample(stems.T, rate, 16000).T
     window, stft = pra.hann(4096), pra.transform.stft
     cells = stft.analysis(np.pad(mixture, ((0, 4096), (0, 0))), 4096, 1024, window)
-    cells = pra.bss.auxiva(cells, len(stems), 30, model="gauss")
+    try:
+        cells = pra.bss.auxiva(cells, len(stems), 30, model="gauss")
+    except np.linalg.LinAlgError:
+        return [np.nan] * len(stems)
     parts = stft.synthesis(cells, 4096, 1024, stft.compute_synthesis_window(window, 1024))
     orders = itertools.permutations(parts[3072:][: len(mixture)].T)
     best = max(([*map(si_sdr, order, stems)] for order in orders), key=sum)
@@ -111,25 +114,33 @@ def auxiva(mixture, rate, stems):
 
 
 def separate(arguments):
-    model, gains, seconds = seldzoo.load(arguments.checkpoint), {}, np.zeros(3)
+    model, gains, seconds = seldzoo.load(arguments.checkpoint), {}, np.zeros(4)
     for name, array, paths in sets(arguments.roots[0]):
         for path in paths:
             mixture, rate = soundfile.read(path)
             files = sorted(path.parents[1].glob(f"stems/{path.stem}.*.wav"))
             stems, started = np.array([soundfile.read(each)[0] for each in files]), time.time()
             events = model.predict(path, array=array)
+            predicted = time.time()
             signals, between = seldzoo.separate(path, events, array=array), time.time()
             theirs = [np.nan] * len(stems) if arguments.alone else auxiva(mixture, rate, stems)
-            seconds += len(mixture) / rate, between - started, time.time() - between
+            seconds += (
+                len(mixture) / rate,
+                between - predicted,
+                between - started,
+                time.time() - between,
+            )
             for true, _, error, track, _ in matches(path, array, events):
                 before = si_sdr(mixture[:, 0], stems[true])
                 gain = si_sdr(signals[track], stems[true]) - before if error <= FOUND_DEG else 0
                 gains.setdefault(name, []).append((gain, theirs[true]))
     gains["All"] = np.concatenate([*gains.values()])
-    print_header("Set", "SI-SDR gain, dB", "AuxIVA's")
+    print_header("Set", "SI-SDR gain, dB", "AuxIVA's", "Sources on which it broke down")
     for name, each in gains.items():
-        print_row(name, *np.mean(each, 0))
-    print_row("Times real time", *(round(seconds[0] / each) for each in seconds[1:]))
+        ours, theirs = np.array(each).T
+        print_row(name, ours.mean(), np.nanmean(theirs), np.isnan(theirs).sum())
+    print_header("Times real time: `separate`", "With `predict`", "AuxIVA")
+    print_row(*(round(seconds[0] / each) for each in seconds[1:]))
 
 
 if __name__ == "__main__":

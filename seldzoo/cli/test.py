@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the scores as one object")
 
 
-def _narrowed(model: Any, labels: Sequence[str]) -> Any:
+def _narrowed(model: Any, labels: Sequence[str], keeps_threshold: bool) -> Any:
     """With the data's classes alone, as `--classes` would. Labels that it lacks are `other`."""
     from seldzoo.core.progress import log
     from seldzoo.events.classes import OTHER, canonical
@@ -36,8 +36,11 @@ def _narrowed(model: Any, labels: Sequence[str]) -> Any:
     shared = [label for label in labels if canonical(label) in known]
     if not shared:
         return model
-    log.info("Names are chosen among the data's classes: %s.", ", ".join(shared))
-    return model.naming(classes=shared)
+    model, rest = model.naming(classes=shared), ", or `other`"
+    if len(shared) == len(labels) and not keeps_threshold:  # nothing else sounds in this data
+        model.namer().tagger.threshold, rest = 0, ""
+    log.info("Names are chosen among the data's classes: %s%s.", ", ".join(shared), rest)
+    return model
 
 
 def run(arguments: Namespace) -> None:
@@ -54,7 +57,8 @@ def run(arguments: Namespace) -> None:
     if arguments.classes and not hasattr(model, "naming"):
         raise UserError("--classes narrows a tagger, and this model has none. Leave it out.")
     if hasattr(model, "naming") and not arguments.classes:
-        model = _narrowed(model, data.classes)
+        keeps_threshold = "threshold" in arguments.tagger or "name_threshold" in arguments.model
+        model = _narrowed(model, data.classes, keeps_threshold)
     if arguments.intervals:
         data.metric = config.merge(
             data.metric_for(card_of(model).task) or "frames", {"intervals": True}

@@ -68,6 +68,10 @@ class Detector:
         """Of what `extract` gives, in a label frame."""
         return self.hops or self.task.frame_samples
 
+    def window_for(self, frames: int) -> Window:
+        """For a recording of this many label frames."""
+        return self.window
+
     def tables(self, array: Array, pieces: Iterable[np.ndarray] = ()) -> Tables:
         """What it must know of an array, and of the `pieces` of a whole recording."""
         return {}
@@ -185,10 +189,10 @@ class Runner:
 
     def scan(self, task: Task, audio: Audio) -> Iterator[tuple[range, Detections]]:
         """Each stretch of frames of prepared audio, and its detections as one item."""
-        detector, window, samples = self.detector, self.detector.window, task.frame_samples
+        detector, samples = self.detector, task.frame_samples
+        window = detector.window_for(total := -(-audio.length // samples))
         heard, trim = window.widened(detector.margin), detector.margin * detector.steps
         step = window.frames * max(1, int(detector.batch_s / (window.frames * task.frame_s)))
-        total = -(-audio.length // samples)
         planned = [range(first, min(first + step, total)) for first in range(0, total, step)]
 
         def read(frames: range) -> np.ndarray:

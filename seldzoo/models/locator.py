@@ -250,6 +250,10 @@ class LocatorDetector(ModuleDetector):
         if len(self.task.classes) > 1:
             self.task = self.task.replace(classes=["sound"], localize="continuous", other=None)
 
+    def window_for(self, frames: int) -> Window:
+        """A short recording is not padded to the usual window, and has one of a few lengths."""
+        return WINDOW if frames > WINDOW.frames else Window(max(10, frames + -frames % 10), 4, 4)
+
     def extract(self, audio: Any, tables: Tables) -> Any:
         cells = self.module.features.extract(self.tensor(audio)[None], **tables)[0]
         return cells if isinstance(audio, Tensor) else cells.numpy(force=True)
