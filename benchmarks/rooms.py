@@ -123,7 +123,7 @@ def separate(arguments):
             events = model.predict(path, array=array)
             predicted = time.time()
             signals, between = seldzoo.separate(path, events, array=array), time.time()
-            theirs = [np.nan] * len(stems) if arguments.alone else auxiva(mixture, rate, stems)
+            theirs = auxiva(mixture, rate, stems)
             seconds += (
                 len(mixture) / rate,
                 between - predicted,
@@ -151,6 +151,5 @@ if __name__ == "__main__":
     parser.add_argument("--checkpoint", default="any-array")
     parser.add_argument("--tagger")
     parser.add_argument("--examples")
-    parser.add_argument("--alone", action="store_true", help="without AuxIVA")
     arguments = parser.parse_args()
     jobs[arguments.job](arguments)

@@ -167,22 +167,22 @@ class SourceTracker:
         """Reflections, and pairs of sources, make brief tracks beside the real ones."""
         located, frames = places(events.vectors, self.array), self._frames(events)
         owners, is_crowded = np.full(len(events), -1), np.bincount(frames)[frames] > 1
-        groups, homes, sizes = rows_by_source(events), list[np.ndarray](), list[int]()
+        groups, vectors = rows_by_source(events), events.vectors
+        homes, sizes = np.empty((0, 2, 3)), list[int]()  # each as a place, and as a unit vector
         for rows in groups:
-            some = located[rows[:: len(rows) // 200 + 1]]
-            apart = np.linalg.norm(some - np.reshape(homes, (-1, 1, 3)), axis=2)
-            apart = np.quantile(apart, 0.8, 1)
-            near = np.flatnonzero(
-                apart < np.where(np.less(LONGER * len(rows), sizes), JOINS, TWINS)
-            )
+            some, crowded = rows[:: len(rows) // 200 + 1], is_crowded[rows].mean() > 0.7
+            points = np.stack([located[some], vectors[some]], 1)
+            apart, chords = np.quantile(np.linalg.norm(points - homes[:, None], axis=3), 0.8, 1).T
+            is_part = apart < np.where(np.less(LONGER * len(rows), sizes), JOINS, TWINS)
+            # The locator cannot tell sources apart that sound at once and are this close.
+            near = np.flatnonzero(is_part | (crowded & (chords < JOINS)))
             flanking = np.flatnonzero((apart < BETWEEN) & np.less(FAR_LONGER * len(rows), sizes))
             near = flanking if len(flanking) > 1 else near
-            is_blip = len(rows) * self.frame_s <= BLIP_S and is_crowded[rows].mean() > 0.7
+            is_blip = crowded and len(rows) * self.frame_s <= BLIP_S
             if len(near):
                 owners[rows] = near[apart[near].argmin()]
             elif not is_blip or events.confidence[rows].max() > SURE * self.threshold:
-                owners[rows] = len(homes)
-                homes.append(np.median(located[rows], 0))
+                owners[rows], homes = len(homes), np.vstack([homes, np.median(points, 0)[None]])
                 sizes.append(len(rows))
         # Of rows that now share a frame and a track, the longer track's stays.
         rows = np.concatenate([np.empty(0, int), *groups])

@@ -27,4 +27,5 @@ def spectrogram(audio: Audio, most_columns: int) -> tuple[np.ndarray, float]:
         power[columns] = np.maximum(power[columns], loudest)
         peak = max(peak, float(np.abs(samples).max()))
     levels = 20 * np.log10(power.T / (power.max() + 1e-20) + 1e-9)
-    return (1 + levels / RANGE_DB).clip(0), peak
+    background = np.clip(np.quantile(levels[:, ::7], 0.05) - 5, -RANGE_DB, -RANGE_DB / 3)
+    return (1 - levels / background).clip(0), peak

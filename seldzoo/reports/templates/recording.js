@@ -116,7 +116,7 @@ function update() {
   const time = now(), isInView = view.start <= time && time <= view.start + view.length;
   if (!isInView && !player.paused) return show(time - 0.01, view.length);
   Object.assign(find("#cursor").style, { left: `${toX(time)}px`, display: isInView ? "" : "none" });
-  find("#clock").textContent = `${clock(time, 1)} of ${clock(length)}`;
+  find("#clock").textContent = `${clock(time, 1)} of ${clock(Math.round(length))}`;
   find("#play").textContent = player.paused ? "Play" : "Pause";
   for (const element of document.querySelectorAll("[data-source]")) {
     const source = sources[element.dataset.source];
