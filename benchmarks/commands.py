@@ -67,7 +67,7 @@ with tempfile.TemporaryDirectory() as work:
     for minutes in (0.2, 2):
         soundfile.read("6.wav", int(minutes * 960_000), dtype="int16")[0].tofile(f"{minutes}.pcm")
     row("`stream`", (0.2, 2), "stream --array foa --rate 16000", lambda size: f"{size}.pcm")
-    export = "export --checkpoint any-array --array {size} --out model.onnx"
+    export = "export --checkpoint any-array --array {size} --out model.onnx --overwrite"
     row("`export`", ("stereo", "em32"), export)
     for path in weights:
         line = f"import {path} --array foa --statistics-from scenes{{size}} --out imported{{size}}"

@@ -11,6 +11,9 @@ from seldzoo.cli import main
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+# Tests run side by side, a process for each core.
+os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session", autouse=True)
