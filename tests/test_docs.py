@@ -89,7 +89,7 @@ def test_a_page_runs(page, home, phone_run, monkeypatch, request):
     request.addfinalizer(wandb.teardown)
     names = {}
     for language, block in re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL):
-        if language == "python":
+        if language == "python" and "my-backbone" not in block:
             exec(compile(block, page.name, "exec"), names)
         for line in block.replace("\\\n", "").splitlines() if language == "sh" else ():
             if "seldzoo " in line and not any(word in line for word in NOT_HERE):

@@ -184,7 +184,7 @@ def folded(events: Events, array: Array) -> Events:
 
 def blind_spots(arrays: Iterable[Array]) -> str:
     """What any of the arrays cannot tell apart, in words, or ""."""
-    found = (ambiguity(array) for array in arrays)
+    found = (ambiguity(array) for array in arrays if array.channels > 1)
     return ", or ".join(sorted({str(each) for each in found if len(each.normals)}))
 
 

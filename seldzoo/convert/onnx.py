@@ -56,6 +56,8 @@ def export(model: Any, path: PathLike, array: Array | None = None) -> None:
     task, detector = runner.task_on(array or runner.detector.task.array), runner.detector
     if array and task.array != array:
         raise UserError(f"The model is built for {task.array}. Export it without --array.")
+    if detector.any_array and task.array.channels == 1:
+        raise UserError("An export finds sources by their direction. For mono, use predict.")
     window, one_window = detector.window.widened(detector.margin), _OneWindow(model, detector, task)
     noise = np.random.default_rng(0).normal(
         size=(1, task.array.channels, window.length * task.frame_samples)

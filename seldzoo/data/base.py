@@ -227,7 +227,7 @@ class Data(LightningDataModule, metaclass=config.Configured):
             spec: What to deliver. By default what the Trainer's model wants, or else audio in
                 chunks of 5 s, for this data's own `task`.
         """
-        trainer, share, epoch = self.trainer, Share(self.seed), None
+        trainer, share, epoch = self._running_trainer, Share(self.seed), None
         if trainer:
             module, share = (
                 trainer.lightning_module,
@@ -254,6 +254,11 @@ class Data(LightningDataModule, metaclass=config.Configured):
             source, 4 * on_gpu if self.workers is None else self.workers, on_gpu, epoch
         )
 
+    @property
+    def _running_trainer(self) -> Any:
+        """Lightning leaves a Trainer attached after its run, when the data may serve any loop."""
+        return None if self.trainer is None or self.trainer.state.stopped else self.trainer
+
     def train_dataloader(self) -> Batches:
         return self.batches("train")
 
@@ -265,8 +270,8 @@ class Data(LightningDataModule, metaclass=config.Configured):
 
     def _held_out_batches(self, split: str) -> Iterable[Any]:
         """A model that is only scored, on whole recordings, is spared their reading as batches."""
-        module = self.trainer and self.trainer.lightning_module
-        if hasattr(module, "data_spec") and not module.data_spec().validates:  # type: ignore[union-attr,operator]
+        module = self._running_trainer and self._running_trainer.lightning_module
+        if hasattr(module, "data_spec") and not module.data_spec().validates:
             return range(len(self.recordings(split)))
         return self.batches(split)
 

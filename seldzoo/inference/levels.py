@@ -11,7 +11,7 @@ from seldzoo.task import Task
 
 EDGES_HZ = (100, 300, 700, 1500, 3500, 7500)
 STANDS_OUT_DB, RANGE_DB = 9, 30
-LOUDEST_BACKGROUND_DB = -50  # of a band; a steady sound above this is a source
+LOUDEST_BACKGROUND_DB = -50  # of a band; a lone, steady sound above this is a source
 
 
 class LevelDetector(Detector):
@@ -31,7 +31,9 @@ class LevelDetector(Detector):
         levels = 10 * np.log10(np.add.reduceat(np.abs(cells) ** 2, edges, 2)[..., :-1] + 1e-20)
         is_silent = np.ptp(frames, axis=2, keepdims=True) == 0
         quiet = np.quantile(np.where(is_silent, levels.max(1, keepdims=True), levels), 0.05, 1)
-        least = np.minimum(quiet, LOUDEST_BACKGROUND_DB)[:, None] + STANDS_OUT_DB
+        is_steady = (levels.max(1) - quiet).max(1, keepdims=True) < 2 * STANDS_OUT_DB
+        quiet = np.where(is_steady, np.minimum(quiet, LOUDEST_BACKGROUND_DB), quiet)
+        least = quiet[:, None] + STANDS_OUT_DB
         least = np.maximum(least, levels.max((1, 2), keepdims=True) - RANGE_DB)
         activity = expit((levels - least).max(2) / 2)[..., None, None]
         return Detections(activity, np.broadcast_to([1.0, 0, 0], (*activity.shape, 3)))

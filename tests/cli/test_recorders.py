@@ -61,6 +61,8 @@ def test_mono_has_names_and_no_directions(cli):
     stream = seldzoo.Stream(seldzoo.load("any-array"), 16000, "mono")
     live = stream.push(soundfile.read("a.wav")[0][None])
     assert np.mean(live.label == "speech") > 0.7 and not live.has("azimuth")
+    write("noisy.wav", VOICE + np.random.default_rng(1).normal(0, 0.015, len(VOICE)))
+    assert cli("predict noisy.wav --json")["sources"][0]["active_s"] < source["active_s"] + 0.5
     write("hiss.wav", 0 * VOICE)
     assert not cli("predict hiss.wav --json")["sources"]
     for options in ("--checkpoint srp-phat", "--separate --out out"):
