@@ -24,7 +24,7 @@ def test_it_gates_hierarchical_on_speech(tmp_path, monkeypatch):
         "test/recall/something_else"
     ] in (0, None)
     detector = seldzoo.load(tmp_path / "run").detector
-    metric = detector.metric()
+    metric = seldzoo.registry.metrics.create("blocks", task=detector.task)
     for recording in seldzoo.registry.data.create(
         "scenes", minutes=4, scene={"snr_db": (20, 30)}
     ).recordings("train"):
