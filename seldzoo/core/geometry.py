@@ -19,6 +19,11 @@ def to_angles(vectors: np.ndarray) -> np.ndarray:
     return np.degrees(np.stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))], -1))
 
 
+def normalised(vectors: np.ndarray) -> np.ndarray:
+    """Vectors (..., n) at unit length. A zero vector stays zero."""
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+
+
 def angle_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Degrees between unit vectors (..., xyz)."""
     return np.degrees(np.arccos(np.clip((first * second).sum(-1), -1, 1)))

@@ -8,6 +8,7 @@ import safetensors.numpy
 import scipy.linalg
 
 from seldzoo.core.errors import UserError
+from seldzoo.core.geometry import normalised
 from seldzoo.core.progress import track
 from seldzoo.events.classes import OTHER, canonical
 from seldzoo.inference.tagging import Tagger, levelled, pooled
@@ -60,10 +61,6 @@ def _clips(root: Path) -> dict[str, list[Clip]]:
     return clips
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
-
-
 def _fitted(tagger: Tagger, clips: dict[str, list[Clip]]) -> dict[str, np.ndarray]:
     """Kernel ridge regression onto the classes, whose scores fall to 0 far from any example."""
     jobs = [
@@ -76,12 +73,12 @@ def _fitted(tagger: Tagger, clips: dict[str, list[Clip]]) -> dict[str, np.ndarra
         _views(tagger, clip, max(1, int(count * thinning)))
         for _, clip, count in track(jobs, "Listening to the examples", len(jobs))
     ]
-    points = _unit(np.concatenate(views))
+    points = normalised(np.concatenate(views))
     numbers = np.repeat([number for number, *_ in jobs], [*map(len, views)])
     # Unrelated sounds show how far apart this tagger puts things.
     unrelated = (sorted(each.iterdir())[:3] for each in subfolders(EMBEDDED / "sounds/train"))
     others = [_views(tagger, Clip(AudioFile(path)), 2) for path in itertools.chain(*unrelated)]
-    steepness = STEEPNESS / max(float(_unit(np.concatenate(others)).var(0).sum()), 1e-3)
+    steepness = STEEPNESS / max(float(normalised(np.concatenate(others)).var(0).sum()), 1e-3)
     kernel = points @ points.T
     kernel -= 1
     kernel *= steepness
@@ -115,7 +112,7 @@ class ExampleTagger(Tagger):
         self._fit = safetensors.numpy.load(cache.cached("examples", name, write).read_bytes())
 
     def __call__(self, audio: np.ndarray) -> np.ndarray:
-        heard = _unit(pooled(self.tagger.embed(audio), audio))
+        heard = normalised(pooled(self.tagger.embed(audio), audio))
         # einsum, because BLAS's threads would fight the runner's for the cores.
         cosines = np.einsum("en,n->e", self._fit["points"], heard.astype(np.float32))
         likeness = np.exp(self._fit["steepness"] * (cosines - 1))

@@ -10,7 +10,7 @@ import numpy as np
 
 from seldzoo.events import Events
 from seldzoo.inference.levels import LevelDetector
-from seldzoo.inference.runner import Detector, Follower, Runner
+from seldzoo.inference.runner import BATCHES_A_ROUND, Detector, Follower, Runner
 from seldzoo.inference.separation import Separator
 from seldzoo.inference.spatial_filter import QUICK
 from seldzoo.inference.tagging import Namer
@@ -20,7 +20,7 @@ from seldzoo.task import Task
 
 PAUSE_S, LONGEST_S, LEAD_S, RINGS_S = 1.0, 5.0, 0.2, 0.4
 ALONE = 0.15  # the share of a phrase that others may overlap, before it is separated
-BATCH_S, BATCHES_A_ROUND = 60, 12
+BATCH_S = 60
 # A track's other phrases lend at most this many seconds of evidence, which fade over `RECALL_S`.
 LENT_S, RECALL_S = 0.7, 15.0
 RENAMES_S, LISTENS_S = 0.5, 3.0  # in a stream

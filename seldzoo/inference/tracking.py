@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from seldzoo.arrays import Array
 from seldzoo.arrays.symmetry import practical_ambiguity
-from seldzoo.core.geometry import to_angles
+from seldzoo.core.geometry import normalised, to_angles
 from seldzoo.events import Events
 from seldzoo.events.sources import rows_by_source
 
@@ -200,12 +200,11 @@ class SourceTracker:
         local /= local[:, 3:4]
         mean, centre = local[:, :3], local[:, 7:8]
         slope = (local[:, 4:7] - centre * mean) / (local[:, 8:] - centre**2 + 2)
-        path, overall = _unit(mean + slope * (time - centre)), _unit(sums[:, :3].sum(0)[None])
+        path, overall = (
+            normalised(mean + slope * (time - centre)),
+            normalised(sums[:, :3].sum(0)[None]),
+        )
         strays = np.linalg.norm(
-            places(_unit(mean), self.array) - places(overall, self.array), axis=1
+            places(normalised(mean), self.array) - places(overall, self.array), axis=1
         )
         return overall.repeat(len(path), 0) if 2 * strays.max() < STILL else path
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
