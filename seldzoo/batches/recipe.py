@@ -37,7 +37,9 @@ class Recipe:
         patience: Stop after this many validations without a better figure.
         validate_every: Epochs between validations.
         balance: Oversample so that every combination of labels is equally common.
-        swap: Swap channels by the array's symmetries.
+        swap: Swap channels by the array's symmetries (audio channel swapping, ACS).
+        speed: Play each chunk faster or slower by up to this share, which moves its pitch too.
+            Only for ambisonics and other coincident arrays, since it would scale a delay.
         mix: The share of chunks to which a second one is added.
         trim: The share of chunks whose ends become silence, as around a short recording.
         band_shift: Shift features by up to this many bands.
@@ -59,6 +61,7 @@ class Recipe:
     validate_every: PositiveInt = 1
     balance: bool = False
     swap: bool = False
+    speed: Annotated[float, Field(ge=0, le=1)] = 0.0
     mix: Share = 0.0
     trim: Share = 0.0
     band_shift: NonNegativeInt = 0

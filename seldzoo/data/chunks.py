@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import soxr
 import torch
 
 from seldzoo.arrays.checks import check_recording
+from seldzoo.arrays.coincident import Coincident, SecondOrder
 from seldzoo.arrays.symmetry import converted, folded
 from seldzoo.batches import Batch, DataSpec, Recording, Targets
 from seldzoo.core.errors import UserError, concerning
@@ -138,8 +140,12 @@ class Chunks:
     def _chunk(
         self, index: int, start: int, rng: np.random.Generator | None
     ) -> tuple[np.ndarray, Events]:
-        task, events = self.sources[index].task, self.events(index, start)
-        signal = self.sources[index].signal.read(start, start + self.samples)
+        task, speed = self.sources[index].task, self.spec.recipe.speed
+        if rng and speed:
+            signal, events = self._at_speed(index, start, (1 + speed) ** rng.uniform(-1, 1))
+        else:
+            signal = self.sources[index].signal.read(start, start + self.samples)
+            events = self.events(index, start)
         if not (rng and self.spec.recipe.swap):
             return signal, events
         swap, outputs = task.swaps[rng.integers(len(task.swaps))]
@@ -149,6 +155,16 @@ class Chunks:
         if task.is_continuous:
             events = folded(events.with_vectors(events.vectors @ swap.turn.T), task.array)
         return mix_channels(swap.mixing, signal), events
+
+    def _at_speed(self, index: int, start: int, speed: float) -> tuple[np.ndarray, Events]:
+        """A chunk that is played `speed` times as fast, like a tape."""
+        source, rate = self.sources[index], self.spec.task.sample_rate
+        taken = round(self.samples * speed)
+        start = max(0, min(start, source.length - taken))
+        signal = soxr.resample(source.signal.read(start, start + taken).T, taken, self.samples, "MQ")
+        events, scale = source.events.crop(start / rate, taken / rate), self.samples / taken
+        times = {name: vars(events)[name] * scale for name in ("start", "end", "ignore")}
+        return signal.T, events.replace(**times, duration_s=self.samples / rate)
 
     def _level_db(self, source: int, start: int) -> float:
         sounds, rate = self.sources[source].sounds, self.spec.task.sample_rate
@@ -175,6 +191,11 @@ def without_model(spec: DataSpec) -> DataSpec:
 def _source(spec: DataSpec, recording: Recording) -> Source:
     is_foreign = spec.tables and recording.array != spec.task.array
     task = spec.task.replace(array=recording.array) if is_foreign else spec.task
+    if spec.recipe.speed and not isinstance(task.array, Coincident | SecondOrder):
+        raise UserError(
+            f"recipe.speed would change the delays between the microphones of {task.array}. "
+            "Set it to 0, and vary the pitch with recipe.band_shift."
+        )
     check_recording(recording.audio, recording.array, recording.is_trusted)
     audio = converted(recording.audio, recording.array, task.array).at_rate(task.sample_rate)
     signal = cached_features(audio, task.array, spec.cache) if spec.cache else audio

@@ -196,20 +196,25 @@ class MagnitudePhase(Features):
 
     Args:
         size: Samples a frame. There are half as many bands, the constant one being dropped.
+        log: Give the magnitude's logarithm, from which quiet sounds are learnt far sooner.
     """
 
     is_local = True
 
-    def __init__(self, task: Task, size: Annotated[int, Field(ge=64, le=8192)] = 512) -> None:
+    def __init__(
+        self, task: Task, size: Annotated[int, Field(ge=64, le=8192)] = 512, log: bool = False
+    ) -> None:
         super().__init__()
-        self.spectra = ShortTimeSpectra(size, size // 2, size, torch.hamming_window)
-        total = 2 * task.array.channels
-        self.shape = FeatureShape(total, size // 2, size // 2 / task.sample_rate, spectral=total)
+        self.spectra, self.log = ShortTimeSpectra(size, size // 2, size, torch.hamming_window), log
+        channels, hop_s = task.array.channels, size // 2 / task.sample_rate
+        self.shape = FeatureShape(2 * channels, size // 2, hop_s, channels * log, 2 * channels)
 
     def _reduce(self, real: Tensor, imag: Tensor) -> Tensor:
         real, imag = real[..., 1:], imag[..., 1:]
+        squared = power(real, imag)
+        magnitude = (squared + 1e-7).log() if self.log else squared.sqrt()
         # The offsets give silence and the real last bin one phase on every runtime.
-        return torch.cat([power(real, imag).sqrt(), torch.atan2(imag + 1e-20, real + 1e-20)], 1)
+        return torch.cat([magnitude, torch.atan2(imag + 1e-20, real + 1e-20)], 1)
 
     def extract(self, audio: Tensor) -> Tensor:
         return self.spectra(audio, self._reduce)

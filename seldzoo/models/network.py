@@ -100,7 +100,7 @@ class Network(Model):
 
     def extract(self, audio: Tensor, **tables: Tensor) -> Tensor:
         """The costly part of the features, in float32."""
-        with _exact(audio):
+        with in_float32(audio):
             audio = self.features.prepare(audio)
             if self.blockwise:
                 audio = as_blocks(audio, self.task.frame_samples)
@@ -109,7 +109,7 @@ class Network(Model):
     def _outputs(self, extracted: Tensor, frames: int, augmented: bool = False) -> Any:
         """The head's raw outputs. Only the backbone may run in reduced precision."""
         shape, recipe = self.features.shape, self.recipe
-        with _exact(extracted):
+        with in_float32(extracted):
             features = self.standardise(self.features.finish(extracted))
             if augmented:
                 features = augment(
@@ -118,7 +118,7 @@ class Network(Model):
             if (lacking := self.stride - int(features.shape[2])) > 0:
                 features = functional.pad(features, (0, 0, 0, lacking))
         sequence = self.backbone(features).float()
-        with _exact(extracted):
+        with in_float32(extracted):
             if not self.head.pools_itself:
                 step_s = shape.hop_s * self.stride
                 sequence = to_label_frames(sequence, step_s, self.task.frame_s, frames)
@@ -146,11 +146,11 @@ class Network(Model):
 
     def loss(self, batch: Batch) -> Tensor:
         targets = batch.targets.as_blocks() if self.blockwise else batch.targets
-        with _exact(targets.active):
+        with in_float32(targets.active):
             extracted = self._extracted(batch)
             extracted = self.features.vary(extracted) if self.training else extracted
         outputs = self._outputs(extracted, targets.active.shape[1], augmented=self.training)
-        with _exact(extracted):
+        with in_float32(extracted):
             return self.head.loss(outputs, targets)
 
     @torch.no_grad()
@@ -172,7 +172,7 @@ class Network(Model):
         )
         can_mix = not recipe.mix or self.features.can_mix
         is_named = code and self.spec["features"]["name"][0] != "<"
-        if not (self.hops and is_ours and can_mix and is_named) or recipe.swap:
+        if not (self.hops and is_ours and can_mix and is_named) or recipe.swap or recipe.speed:
             return spec
         package = Path(__file__).parents[1]
         homes = sorted({Path(str(code)).parent, package / "features", package / "arrays"})
@@ -192,7 +192,7 @@ class Network(Model):
         return Runner(NetworkDetector(self))
 
 
-def _exact(tensor: Tensor) -> torch.autocast:
+def in_float32(tensor: Tensor) -> torch.autocast:
     return torch.autocast("cuda" if tensor.is_cuda else "cpu", enabled=False)
 
 
