@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from seldzoo.core import registry
-from seldzoo.core.errors import UserError
+from seldzoo.core.errors import UserError, needing_full_install
 
 if TYPE_CHECKING:
     from seldzoo.arrays import Array, load_array
@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from seldzoo.inference import Detections
     from seldzoo.inference.track_files import separate
     from seldzoo.models import Model, Network
-    from seldzoo.models.running import Stream
-    from seldzoo.models.saving import load, save
+    from seldzoo.models.saving import save
     from seldzoo.scoring import score
+    from seldzoo.serving import Stream, load
     from seldzoo.task import Task
     from seldzoo.training.run import fit
 
@@ -43,8 +43,8 @@ _HOMES = {
     **dict.fromkeys(["Array", "load_array"], "arrays"),
     **dict.fromkeys(["Events", "read_events"], "events"),
     **dict.fromkeys(["Model", "Network"], "models"),
-    **dict.fromkeys(["load", "save"], "models.saving"),
-    **{"Detections": "inference", "Stream": "models.running", "Task": "task"},
+    **dict.fromkeys(["load", "Stream"], "serving"),
+    **{"Detections": "inference", "save": "models.saving", "Task": "task"},
     **{"fit": "training.run", "score": "scoring", "separate": "inference.track_files"},
 }
 
@@ -52,4 +52,5 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'seldzoo' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"seldzoo.{_HOMES[name]}"), name)
+    with needing_full_install():
+        return getattr(importlib.import_module(f"seldzoo.{_HOMES[name]}"), name)

@@ -42,8 +42,8 @@ class MonoCnn(nn.Module):
         loudness = mel_power.mean(2)
         relative = mel_power / (loudness.amax(1)[:, None, None] + 1e-20)
         level = (relative + torch.e**-DYNAMIC_RANGE).log()
-        weights = functional.max_pool1d(relative.mean(2)[:, None], STRIDE, ceil_mode=True)[:, 0]
-        weights = weights**0.25
+        weights = functional.pad(relative.mean(2), (0, -relative.shape[1] % STRIDE))
+        weights = weights.unflatten(1, (-1, STRIDE)).amax(2) ** 0.25
         weights = (weights + 1e-6) / (weights + 1e-6).sum(1, keepdim=True)
         # Less each band's mean, a sound looks the same through any microphone.
         heights = torch.linspace(-1, 1, BANDS, device=level.device).expand_as(level)

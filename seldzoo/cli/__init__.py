@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 import seldzoo
 from seldzoo.cli.parsing import Parser, parse
-from seldzoo.core.errors import UserError, suggest
+from seldzoo.core.errors import UserError, needing_full_install, suggest
 
 COMMANDS = {
     "fit": "fit",
@@ -57,12 +57,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         if not words[0].startswith("-") and words[0] not in COMMANDS:
             raise UserError(f"There is no command {words[0]!r}. {suggest(words[0], COMMANDS)}")
         arguments = parse(_parser(), words)
-        if getattr(arguments, "help", False):
-            from seldzoo.cli.help import print_help
+        with needing_full_install():
+            if getattr(arguments, "help", False):
+                from seldzoo.cli.help import print_help
 
-            print_help(arguments)
-            return 0
-        return int(arguments.run(arguments) or 0)
+                print_help(arguments)
+                return 0
+            return int(arguments.run(arguments) or 0)
     except UserError as error:
         print(f"seldzoo: {error}", file=sys.stderr)
         return 2

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from seldzoo.cli.parsing import add_overwrite, add_trust_array
-from seldzoo.cli.saved import add_model_arguments, add_naming_arguments, load_named
+from seldzoo.cli.saved import add_model_arguments, add_naming_arguments, add_runtime, load_named
 from seldzoo.core.errors import UserError, concerning
 
 TREES = ("model", "tagger")
@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--events", action="store_true", help="list the events, however many there are")
     add("--json", action="store_true", help="print one object for each recording")
     add("--separate", action="store_true", help="write each source to DIR/<stem>/track<N>.flac")
+    add_runtime(parser)
     add_overwrite(parser)
     add_trust_array(parser)
 
@@ -31,6 +32,8 @@ def run(arguments: Namespace) -> int:
     out, format = arguments.out, arguments.format
     if not arguments.audio:
         raise UserError("Name the audio: seldzoo predict AUDIO --array A.")
+    import numpy as np
+
     from seldzoo.arrays import load_array
     from seldzoo.cli.answers import Answer
     from seldzoo.cli.jobs import audio_files, number_classes
@@ -45,10 +48,10 @@ def run(arguments: Namespace) -> int:
         raise UserError("--separate writes files. Give --out a folder for them.")
     is_mono = bool(arguments.array) and load_array(arguments.array).file_channels == 1
     paths = audio_files(arguments.audio, bool(out or arguments.plot or arguments.report), is_mono)
-    from seldzoo.models.running import runner_of
+    from seldzoo.serving import runner_for
 
-    model, wanted = load_named(arguments)
-    runner, failures = runner_of(model), 0
+    model, kept = load_named(arguments)
+    runner, failures = runner_for(model), 0
     if arguments.separate and not runner.detector.task.is_continuous:
         raise UserError("--separate needs directions, which this model lacks. Use any-array.")
     named = runner.recorder(arguments.array) if arguments.array else None
@@ -58,7 +61,8 @@ def run(arguments: Namespace) -> int:
             with concerning(path), bar(f"{number}/{len(paths)} {path.name}") as show:
                 audio = as_audio(path, None, named)
                 answer = Answer(arguments, runner, audio, array := runner.recorder(named, audio))
-                events = wanted(runner.predict(audio, None, array, show, arguments.trust_array))
+                events = runner.predict(audio, None, array, show, arguments.trust_array)
+                events = events[np.isin(events.label, kept)] if kept else events
                 answer.write(events, classes, show)
         except UserError as error:
             console().print(f"seldzoo: {error}")

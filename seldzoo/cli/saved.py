@@ -1,15 +1,11 @@
 """The arguments of every command that runs a saved model on audio."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from seldzoo.cli.parsing import names
 from seldzoo.core.errors import UserError, suggest
-
-if TYPE_CHECKING:
-    from seldzoo.events import Events
 
 TREES = ("model",)
 
@@ -30,36 +26,43 @@ def add_naming_arguments(parser: ArgumentParser) -> None:
     add("--examples", type=Path, metavar="DIR", help="name sources after the clips in DIR/<class>/")
 
 
+def add_runtime(parser: ArgumentParser) -> None:
+    text = "for any-array and locator; default: onnx, which starts far sooner and uses the CPU"
+    parser.add_argument("--runtime", choices=("onnx", "torch"), type=str.lower, help=text)
+
+
 def load_model(arguments: Namespace) -> Any:
-    if not arguments.checkpoint:
+    checkpoint, options = arguments.checkpoint, arguments.model
+    if not checkpoint:
         raise UserError(
             "--checkpoint is required: a run folder, a file, or a name from "
             "`seldzoo list checkpoints`."
         )
+    from seldzoo.serving import has_graphs, load
+
+    runtime: Any = getattr(arguments, "runtime", "torch")
+    runtime = runtime or ("onnx" if has_graphs(checkpoint, options) else None)
+    model = load(checkpoint, None, runtime, **options)
+    if not hasattr(model, "to"):
+        return model
     import torch
 
-    from seldzoo.models.saving import load
-
-    model = load(arguments.checkpoint, **arguments.model)
     return model.to("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def load_named(arguments: Namespace) -> tuple[Any, Callable[["Events"], "Events"]]:
-    """The model with the names that are asked for, and a filter for a model that has no tagger."""
+def load_named(arguments: Namespace) -> tuple[Any, list[str]]:
+    """The model with the names that are asked for. If it has no tagger, also those to keep."""
     model, classes = load_model(arguments), arguments.classes
     if hasattr(model, "naming") and (arguments.tagger or classes or arguments.examples):
-        return model.naming(arguments.tagger, classes, arguments.examples), lambda events: events
+        return model.naming(arguments.tagger, classes, arguments.examples), []
     if arguments.tagger or arguments.examples:
         raise UserError(f"{arguments.checkpoint} has no tagger to replace. Use any-array.")
     if not classes:
-        return model, lambda events: events
-    import numpy as np
-
+        return model, []
     from seldzoo.events.classes import canonical
-    from seldzoo.models.running import card_of
+    from seldzoo.serving import runner_for
 
-    own = {canonical(name): name for name in card_of(model).task.classes}
+    own = {canonical(name): name for name in runner_for(model).detector.task.classes}
     for name in (each for each in classes if canonical(each) not in own):
         raise UserError(f"The model has no class {name!r}. {suggest(name, own.values())}")
-    kept = [own[canonical(name)] for name in classes]
-    return model, lambda events: events[np.isin(events.label, kept)]
+    return model, [own[canonical(name)] for name in classes]

@@ -4,97 +4,135 @@ The model is traced on one window, and an ONNX loop runs that over the recording
 does. Memory then stays flat, and no layer has to cope with a length that varies.
 """
 
-import io
+import base64
+import dataclasses
 import json
-import warnings
+import zlib
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from seldzoo.arrays import Array
 from seldzoo.batches.recipe import evaluating
+from seldzoo.convert.stages import stage_facts, stage_graphs
+from seldzoo.convert.tracing import traced
 from seldzoo.core.errors import UserError, import_extra
 from seldzoo.heads import Detections
-from seldzoo.inference import Detector, Window
+from seldzoo.inference import Window
+from seldzoo.inference.exported import Facts
+from seldzoo.inference.graphs import HOST_FILE
 from seldzoo.inference.windows import audible
 from seldzoo.io.files import PathLike, write_bytes
-from seldzoo.models.running import card_of, runner_of
+from seldzoo.models.locator import Locator
+from seldzoo.models.running import ModuleDetector, card_of, runner_of
 from seldzoo.task import Task
 
-OPSET = 18
+SHARED_BYTES = 512  # a stage keeps smaller weights to itself
 
 
-class _OneWindow(nn.Module):
-    def __init__(self, model: nn.Module, detector: Detector, task: Task) -> None:
-        super().__init__()
-        self.model, self.detector, self.tables = model, detector, detector.tables(task.array)
+@dataclasses.dataclass
+class Export:
+    """A model's graphs, as `onnx.ModelProto`s, before they are put into one file.
 
-    def forward(self, window: Tensor) -> tuple[Tensor, ...]:
-        return tuple(each for each in self.detect(window) if each is not None)
+    Attributes:
+        graphs: `window` goes from the audio of one window to its detections. Any others are the
+            stages of `any-array`, with which seldzoo runs the file as it runs the model.
+        window: What that graph hears and reports.
+    """
 
-    def detect(self, audio: Any) -> Detections:
-        detector, window, samples = (
-            self.detector,
-            self.detector.window,
-            self.detector.task.frame_samples,
+    graphs: dict[str, Any]
+    window: Window
+    task: Task
+    facts: Facts
+
+    def file(self) -> bytes:
+        """A graph from `audio` (1, channel, sample) to the fields of `Detections`."""
+        onnx, stages = import_extra("onnx", "onnx"), dict(self.graphs)
+        whole = onnx.ModelProto.FromString(stages.pop("window").SerializeToString())
+        whole.graph.CopyFrom(_looped(onnx, whole.graph, self.task, self.window))
+        whole.ClearField("metadata_props")
+        body = whole.SerializeToString()  # metadata is written after it, and moves nothing
+        packed = {name: _sharing(onnx, graph, body) for name, graph in stages.items()}
+        facts = self.facts.model_copy(
+            update={"stages": packed, "body": (len(body), zlib.crc32(body))}
         )
-        features = detector.extract(audio[0], self.tables)[None]
-        features = features[:, :, detector.margin * detector.steps :][
-            :, :, : window.length * detector.steps
-        ]
-        reported = audio[:, :, (window.before + detector.margin) * samples :][
-            :, :, : window.frames * samples
-        ]
-        return audible(detector.detect(features, window.reported, self.tables), reported)
+        texts = {key: json.dumps(value) for key, value in facts.model_dump().items()}
+        onnx.helper.set_model_props(whole, texts)
+        return whole.SerializeToString()  # type: ignore[no-any-return]
 
 
-def export(model: Any, path: PathLike, array: Array | None = None) -> None:
-    """Write a graph from `audio` (1, channel, sample) to the fields of `Detections`."""
-    onnx, runner, traced = import_extra("onnx", "onnx"), runner_of(model), io.BytesIO()
-    task, detector = runner.task_on(array or runner.detector.task.array), runner.detector
+def facts_of(model: Any, task: Task) -> Facts:
+    detector, card = runner_of(model).detector, card_of(model)
+    return Facts(
+        task=task.to_dict(),
+        labels=[*task.labels],
+        threshold=detector.threshold,
+        model=card.spec,
+        trained_on=sorted(card.trained_on),
+        window=dataclasses.astuple(detector.window),
+        block_frames=detector.block_frames,
+        **stage_facts(model) if isinstance(model, Locator) else {},
+    )
+
+
+def graphs_of(model: Any, array: Array | None = None) -> Export:
+    runner, has_stages = runner_of(model), isinstance(model, Locator)
+    task = runner.task_on(array or runner.detector.task.array)
+    detector = ModuleDetector(model) if has_stages else runner.detector
     if array and task.array != array:
         raise UserError(f"The model is built for {task.array}. Export it without --array.")
     if detector.any_array and task.array.channels == 1:
         raise UserError("An export finds sources by their direction. For mono, use predict.")
-    window, one_window = detector.window.widened(detector.margin), _OneWindow(model, detector, task)
-    noise = np.random.default_rng(0).normal(
-        size=(1, task.array.channels, window.length * task.frame_samples)
-    )
-    example = torch.from_numpy(noise).float()
-    with evaluating(one_window), warnings.catch_warnings(action="ignore"):
-        found = one_window.detect(example)
-        shapes = {name: each.shape for name, each in found._asdict().items() if each is not None}
-        try:
-            torch.onnx.export(
-                one_window,
-                (example,),
-                traced,  # type: ignore[arg-type]
-                input_names=["window"],
-                output_names=[f"window_{name}" for name in shapes],
-                opset_version=OPSET,
-                dynamo=False,
+    own, margin, samples = detector.window, detector.margin, task.frame_samples
+    tables = detector.tables(task.array)
+
+    def detect(window: Any) -> Detections:
+        features = detector.extract(window[0], tables)[None, :, margin * detector.steps :]
+        found = detector.detect(features[:, :, : own.length * detector.steps], own.reported, tables)
+        reported = window[:, :, (own.before + margin) * samples :]
+        return audible(found, reported[:, :, : own.frames * samples])
+
+    def outputs(window: Tensor) -> list[Tensor]:
+        return [each for each in detect(window) if each is not None]
+
+    shape = (1, task.array.channels, own.widened(margin).length * samples)
+    noise = torch.from_numpy(np.random.default_rng(0).standard_normal(shape, np.float32))
+    with evaluating(model):
+        names = [f"window_{name}" for name, e in detect(noise)._asdict().items() if e is not None]
+    graphs = {"window": traced(model, outputs, {"window": noise}, names)}
+    graphs |= stage_graphs(model, [task.array]) if has_stages else {}
+    return Export(graphs, own.widened(margin), task, facts_of(model, task))
+
+
+def export(model: Any, path: PathLike, array: Array | None = None) -> None:
+    """Write a graph from `audio` (1, channel, sample) to the fields of `Detections`."""
+    write_bytes(path, graphs_of(model, array).file())
+
+
+def _sharing(onnx: Any, stage: Any, host: bytes) -> str:
+    """A stage as text. For the weights that `host` holds too, it says only where they are."""
+    stage = onnx.ModelProto.FromString(stage.SerializeToString())
+    stage.graph.ClearField("value_info")
+    for tensor in stage.graph.initializer:
+        if len(tensor.raw_data) >= SHARED_BYTES and (offset := host.find(tensor.raw_data)) >= 0:
+            onnx.external_data_helper.set_external_data(
+                tensor, HOST_FILE, offset, len(tensor.raw_data)
             )
-        except torch.onnx.OnnxExporterError as error:
-            raise UserError(
-                f"This model does not export. {str(error).partition('.')[0]}."
-            ) from None
-    graph = onnx.load_from_string(traced.getvalue())
-    graph.graph.CopyFrom(_looped(onnx, graph.graph, task, window, shapes))
-    facts = {
-        "task": task.to_dict(),
-        "labels": task.labels,
-        "threshold": detector.threshold,
-        "model": card_of(model).spec,
-    }
-    onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in facts.items()})
-    write_bytes(path, graph.SerializeToString())
+            tensor.ClearField("raw_data")
+    return base64.b64encode(zlib.compress(stage.SerializeToString(), 9)).decode()
 
 
-def _looped(onnx: Any, body: Any, task: Task, window: Window, shapes: dict[str, Any]) -> Any:
+def _looped(onnx: Any, body: Any, task: Task, window: Window) -> Any:
     helper, kinds, frame = onnx.helper, onnx.TensorProto, task.frame_samples
     node, value = helper.make_node, helper.make_tensor_value_info
+    shapes = {
+        each.name.removeprefix("window_"): [
+            axis.dim_value for axis in each.type.tensor_type.shape.dim
+        ]
+        for each in body.output
+    }
     step, length = window.frames * frame, window.length * frame
     constants = {
         **{"zero": [0], "one": [1], "two": [2], "step": [step], "length": [length]},

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
+LEFT_OUT = ("torch", "lightning", "torchmetrics", "wandb", "matplotlib")
+
 
 class UserError(ValueError):
     """Bad input. The command line prints the message alone and exits with status 2."""
@@ -39,3 +41,17 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise UserError(f'This needs {module}. Run: pip install "seldzoo[{extra}]"') from None
     except OSError as error:
         raise UserError(f"{module} lacks a system library: {error}. Install that.") from None
+
+
+@contextmanager
+def needing_full_install() -> Iterator[None]:
+    """Say how to get a package that the light install leaves out."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (package := str(error.name).partition(".")[0]) not in LEFT_OUT:
+            raise
+        raise UserError(
+            f"This needs {package}, which the light install leaves out. "
+            "For everything, run `pip install .` in a clone of seldzoo."
+        ) from None

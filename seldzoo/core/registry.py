@@ -8,7 +8,7 @@ from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any
 
-from seldzoo.core.errors import UserError, suggest
+from seldzoo.core.errors import UserError, needing_full_install, suggest
 
 
 @cache
@@ -90,7 +90,10 @@ class Registry:
             return self._registered[name]
         entry = self._entry(name)
         try:
-            return entry.load()
+            with needing_full_install():
+                return entry.load()
+        except UserError:
+            raise
         except Exception as error:
             raise UserError(
                 f"{name!r} of the package {_package(entry)} does not import: {error!r}. "

@@ -161,7 +161,9 @@ class Chunks:
         source, rate = self.sources[index], self.spec.task.sample_rate
         taken = round(self.samples * speed)
         start = max(0, min(start, source.length - taken))
-        signal = soxr.resample(source.signal.read(start, start + taken).T, taken, self.samples, "MQ")
+        signal = soxr.resample(
+            source.signal.read(start, start + taken).T, taken, self.samples, "MQ"
+        )
         events, scale = source.events.crop(start / rate, taken / rate), self.samples / taken
         times = {name: vars(events)[name] * scale for name in ("start", "end", "ignore")}
         return signal.T, events.replace(**times, duration_s=self.samples / rate)

@@ -1,6 +1,6 @@
 """Directions as the best of many beams, which holds above aliasing and on flat arrays."""
 
-from functools import lru_cache, partial
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -10,49 +10,19 @@ from torch import Tensor
 from torch.nn import functional
 
 from seldzoo.arrays import Array
-from seldzoo.arrays.symmetry import Ambiguity, ambiguity
-from seldzoo.core.geometry import sphere_grid
+from seldzoo.arrays.beams import beam_tables
+from seldzoo.arrays.symmetry import ambiguity
 from seldzoo.features.base import Seconds
 from seldzoo.features.directional import (
     HISTORY,
     SILENT,
     Directional,
     Shift,
-    as_real,
+    as_tensors,
     onset_weights,
-    outer_products,
-    whiten,
 )
 from seldzoo.features.spectra import SpectraByBin, mel_averages, powers_of_two, whole_frames
 from seldzoo.task import Task
-
-
-@lru_cache(maxsize=4)
-def beam_tables(
-    array: Array,
-    blind: Ambiguity,
-    bins: int,
-    sample_rate: int,
-    directions: int,
-    modes: int,
-    loading: float,
-) -> dict[str, Tensor]:
-    """The whitening of each frequency, and its beams towards the directions of a `grid`."""
-    grid, hertz = blind.distinct(directions), np.linspace(0, sample_rate / 2, bins)
-    sphere, gains = (
-        array.steer(each, hertz).astype(np.complex64).transpose(2, 1, 0)
-        for each in (sphere_grid(200), grid)
-    )
-    whitening, flattening = whiten(sphere, min(array.channels, modes), loading)
-    beams = torch.from_numpy(outer_products((whitening @ gains).mT)).mT
-    tables = {
-        "whitening": as_real(whitening),
-        "flattening": torch.from_numpy(flattening)[:, None],
-        # Coincident microphones have the same beams at every frequency, which saves most work.
-        "beams": beams[0] if (beams == beams[0]).all() else beams.flatten(0, 1),
-        "grid": torch.from_numpy(grid).T,
-    }
-    return {name: table.float().contiguous() for name, table in tables.items()}
 
 
 class Beams(Directional):
@@ -94,7 +64,7 @@ class Beams(Directional):
         super().__init__(spectra, bands, spectra * hop / task.sample_rate, shift, equalise)
         self.spectra, self.group = SpectraByBin(2 * hop, hop, 2 * hop), spectra
         self.bits, bins = sharpness / np.log(2), torch.arange(self.spectra.bins)
-        self._design = (self.spectra.bins, task.sample_rate, directions, modes, loading)
+        self.design = (self.spectra.bins, task.sample_rate, directions, modes, loading)
         mel = mel_averages(self.spectra.bins, bands, task.sample_rate)
         centres = (mel.unflatten(0, (-1, 2)).mean(1) * bins).sum(1)
         members = functional.one_hot((bins[:, None] - centres).abs().argmin(1), bands // 2).T
@@ -102,10 +72,10 @@ class Beams(Directional):
         self._keep(mel=mel, members=members, **self.tables(task.array))
 
     def tables(self, array: Array) -> dict[str, Tensor]:
-        return beam_tables(array, ambiguity(array), *self._design)
+        return as_tensors(beam_tables(array, ambiguity(array), *self.design))
 
     def _reduce(self, tables: dict[str, Tensor], cells: Tensor) -> Tensor:
-        batch, spectra = int(cells.shape[2]), int(cells.shape[3])
+        batch, spectra = cells.shape[2:]
 
         def by_frame(values: Tensor) -> Tensor:
             """(..., batch, spectrum) as (..., spectrum of the frame, batch * frame)."""
@@ -131,19 +101,28 @@ class Beams(Directional):
 
     def _powers(self, tables: dict[str, Tensor], white: Tensor) -> Tensor:
         """(band, frame, beam), from weighted waves (bin, 2 * mode, spectrum, frame)."""
-        real, imag = white.chunk(2, 1)
-        first = [*real.unbind(2), *imag.unbind(2)]
-        second = [*(real + imag).unbind(2), *(imag - real).unbind(2)]
-        covariances = first[0][:, :, None] * second[0][:, None]
-        for left, right in zip(first[1:], second[1:], strict=True):
-            covariances.addcmul_(left[:, :, None], right[:, None])
-        table, size = tables["beams"], int(real.shape[1]) ** 2
-        if len(table) == size:  # the same at every frequency
-            by_band = (self.members @ covariances.flatten(1)).unflatten(1, (size, -1))
-            return by_band.transpose(1, 2).contiguous() @ table
-        sizes = [size * bins for bins in self.bins_by_band]
-        heard, beams = covariances.flatten(0, 2).split(sizes), table.split(sizes)
-        return torch.stack([own.T @ each for own, each in zip(heard, beams, strict=True)])
+        real, imag = white.unflatten(1, (2, -1)).unbind(1)
+        table: Tensor | list[Tensor] = tables["beams"]
+        if torch.onnx.is_in_onnx_export():  # onnxruntime is quick at small products, and torch not
+            other = torch.cat([real + imag, imag - real], 2).permute(0, 3, 2, 1)
+            covariances = (torch.cat([real, imag], 2).permute(0, 3, 1, 2) @ other).flatten(2)
+            covariances = covariances.transpose(1, 2)
+        else:
+            first = [*real.unbind(2), *imag.unbind(2)]
+            second = [*(real + imag).unbind(2), *(imag - real).unbind(2)]
+            covariances = first[0][:, :, None] * second[0][:, None]
+            for left, right in zip(first[1:], second[1:], strict=True):
+                covariances.addcmul_(left[:, :, None], right[:, None])
+            covariances = covariances.flatten(1, 2)
+        if isinstance(table, Tensor) and len(table) == 1:  # the same at every frequency
+            by_band = (self.members @ covariances.flatten(1)).unflatten(1, covariances.shape[1:])
+            return by_band.transpose(1, 2).contiguous() @ table[0]
+        if isinstance(table, Tensor):  # a graph is given the pieces, as it would copy them
+            table = [each.flatten(0, 1) for each in table.split(self.bins_by_band)]
+        heard = covariances.split(self.bins_by_band)
+        return torch.stack(
+            [own.flatten(0, 1).T @ each for own, each in zip(heard, table, strict=True)]
+        )
 
     def _cells(
         self, tables: dict[str, Tensor], levels: Tensor, powers: Tensor, *_: Tensor

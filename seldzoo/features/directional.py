@@ -18,37 +18,8 @@ DYNAMIC_RANGE = 11.0  # in nepers of power below a window's mean; about 48 dB
 Shift = Annotated[int, Field(ge=0, le=16)]
 
 
-def whiten(gains: np.ndarray, modes: int, loading: float) -> tuple[np.ndarray, np.ndarray]:
-    """What makes a diffuse field white, given the gains (f, channel, direction) of a sphere.
-
-    Args:
-        modes: How many of the field's strongest modes to keep.
-        loading: Of the field's power; the larger, the less the microphones are trusted.
-
-    Returns:
-        The whitening (f, mode, channel), and the factor (f,) that flattens the field's power.
-    """
-    values, vectors = np.linalg.eigh(gains @ gains.conj().mT / gains.shape[2])
-    power = values.sum(1) + 1e-12
-    scales = (values[:, -modes:] + loading * power[:, None]) ** -0.5
-    return scales[..., None] * vectors[..., -modes:].conj().mT, 1 / power.clip(0.01 * power.max())
-
-
-def outer_products(waves: np.ndarray) -> np.ndarray:
-    """Of waves (..., mode) at unit length, as (..., mode * mode) real numbers.
-
-    The real plus the imaginary part of a Hermitian matrix holds all of it, and keeps its inner
-    products.
-    """
-    waves = waves / (np.linalg.norm(waves, axis=-1, keepdims=True) + 1e-12)
-    outer = (waves[..., :, None].conj() * waves[..., None, :]).reshape(*waves.shape[:-1], -1)
-    return outer.real + outer.imag
-
-
-def as_real(matrices: np.ndarray) -> Tensor:
-    """Complex matrices (..., m, n) as real ones that act on real parts above imaginary parts."""
-    real, imag = matrices.real, matrices.imag
-    return torch.from_numpy(np.block([[real, -imag], [imag, real]])).float()
+def as_tensors(tables: dict[str, np.ndarray]) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(table).float() for name, table in tables.items()}
 
 
 def onset_weights(power: Tensor) -> Tensor:

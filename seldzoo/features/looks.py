@@ -68,7 +68,9 @@ class Looks(nn.Module):
     def __init__(self, task: Task, width_deg: float, loading: float) -> None:
         super().__init__()
         if (ambix := to_ambix(task.array)) is None:
-            raise UserError(f"This model needs first-order ambisonics, not {task.array}. Use swift.")
+            raise UserError(
+                f"This model needs first-order ambisonics, not {task.array}. Use swift."
+            )
         hop, self.width_deg, self.loading = round(HOP_S * task.sample_rate), width_deg, loading
         self.spectra = SpectraByBin(2 * hop, hop, 2 * hop)
         self.shape = FeatureShape(4, BANDS, hop / task.sample_rate, levels=2, spectral=4)
@@ -147,7 +149,9 @@ class Looks(nn.Module):
         forms = (waves[..., None] * waves[..., None, :]).flatten(2) @ self.square
         shape, power = field.power.shape[2:], field.power
         share = (forms @ field.products.flatten(2)).unflatten(2, shape) / power
-        near = closeness((looks @ field.bearings.flatten(2)).unflatten(2, shape), 2 * self.width_deg)
+        near = closeness(
+            (looks @ field.bearings.flatten(2)).unflatten(2, shape), 2 * self.width_deg
+        )
         usual = power.mean((2, 3), keepdim=True)
         levels = [(each / usual + 1e-6).log() for each in (self._mvdr(field, waves), power)]
         return torch.stack([levels[0], levels[1].expand_as(share), share, near], 2)

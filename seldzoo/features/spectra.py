@@ -33,6 +33,7 @@ class ShortTimeSpectra(nn.Module):
         self.hop, self.size = hop, size or 1 << (length - 1).bit_length()
         self.bins, left = self.size // 2 + 1, (self.size - length) // 2
         padded = functional.pad(window(length), (left, self.size - length - left))
+        self.support = range(left, left + length)
         self.register_buffer("window", padded, persistent=False)
 
     def frequencies_hz(self, sample_rate: int) -> Tensor:
@@ -50,10 +51,9 @@ class ShortTimeSpectra(nn.Module):
         It gets whole multiples of `group` frames, after `history` earlier ones that it must drop,
         and keeps the batch and frame axes.
         """
-        before = self.size // 2 + history * self.hop
-        padded = functional.pad(audio, (before, self.size - self.size // 2 - 1))
         if torch.onnx.is_in_onnx_export():
-            return reduce(*self._arranged(self._by_convolution(padded)))
+            return reduce(*self._arranged(self._by_product(audio, history)))
+        padded = functional.pad(audio, (self.size // 2 + history * self.hop, (self.size - 1) // 2))
         frames = padded.unfold(-1, self.size, self.hop)
         batch, channels, count = *frames.shape[:2], frames.shape[2] - history
         in_cache = group * max(1, VALUES_AT_ONCE // channels // self.size)
@@ -72,20 +72,28 @@ class ShortTimeSpectra(nn.Module):
         """The arguments of `reduce`, from spectra (batch, channel, frame, bin, part)."""
         return spectra[..., 0].contiguous(), spectra[..., 1].contiguous()
 
-    def _by_convolution(self, padded: Tensor) -> Tensor:
-        """onnxruntime runs this faster and more exactly than its own STFT."""
-        basis = np.fft.rfft(np.diag(self.window.double().numpy())).T
-        kernel = torch.from_numpy(np.stack([basis.real, basis.imag], 1)).float().flatten(0, 1)
-        spectra = functional.conv1d(padded.flatten(0, 1)[:, None], kernel[:, None], stride=self.hop)
-        spectra = spectra.reshape(-1, padded.shape[1], self.bins, 2, spectra.shape[2])
-        return spectra.permute(0, 1, 4, 2, 3)
+    def _by_product(self, audio: Tensor, history: int) -> Tensor:
+        """onnxruntime runs this faster and more exactly than its own STFT.
+
+        The graph works out its basis as it is loaded, so the file need not hold it.
+        """
+        first, hop, pieces = self.support.start, self.hop, -(-len(self.support) // self.hop)
+        times = torch.arange(first, first + pieces * hop)
+        turns = (times[:, None] * torch.arange(self.bins) % self.size) * (-2 * math.pi / self.size)
+        window = functional.pad(self.window, (0, hop))[first : first + pieces * hop, None]
+        basis = torch.stack([turns.cos(), turns.sin()], 2).flatten(1) * window
+        before = self.size // 2 + history * hop - first
+        after = (pieces - 1 + history) * hop - before + -audio.shape[2] % hop
+        hops = functional.pad(audio, (before, after)).unflatten(2, (-1, hop))
+        frames = [hops[:, :, at : (at + 1 - pieces) or None] for at in range(pieces)]
+        return (torch.cat(frames, 3) @ basis).unflatten(3, (self.bins, 2))
 
 
 class SpectraByBin(ShortTimeSpectra):
     """Its `reduce` gets one tensor (bin, real then imaginary channel, batch, frame)."""
 
     def _arranged(self, spectra: Tensor) -> tuple[Tensor, ...]:
-        batch, channels, frames = map(int, spectra.shape[:3])
+        batch, channels, frames = spectra.shape[:3]
         # Torch has a kernel for transposing a matrix, and none for permuting more axes.
         rows = spectra.transpose(0, 1).reshape(channels * batch * frames, 2 * self.bins)
         return (rows.T.contiguous().reshape(self.bins, 2 * channels, batch, frames),)
@@ -110,7 +118,7 @@ def mel_averages(bins: int, bands: int, sample_rate: int) -> Tensor:
 
 def whole_frames(audio: Tensor, frame_samples: int) -> tuple[Tensor, int]:
     """Audio (batch, channel, sample) padded with silence to whole frames, and how many it has."""
-    frames, lacking = -(-int(audio.shape[2]) // frame_samples), -int(audio.shape[2]) % frame_samples
+    frames, lacking = -(-audio.shape[2] // frame_samples), -audio.shape[2] % frame_samples
     return functional.pad(audio, (0, lacking)) if lacking else audio, frames
 
 

@@ -8,6 +8,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from seldzoo.arrays import Array
+from seldzoo.arrays.beams import as_real, outer_products, whiten
 from seldzoo.arrays.symmetry import ambiguity
 from seldzoo.core.geometry import sphere_grid
 from seldzoo.features.base import Bands, Seconds
@@ -16,10 +17,8 @@ from seldzoo.features.directional import (
     SILENT,
     Directional,
     Shift,
-    as_real,
+    as_tensors,
     onset_weights,
-    outer_products,
-    whiten,
 )
 from seldzoo.features.spectra import SpectraByBin, mel_averages
 from seldzoo.task import Task
@@ -41,16 +40,15 @@ def design(array: Array, bins: int, sample_rate: int) -> dict[str, Tensor]:
     grid = sphere_grid(max(200, 4 * modes**2))
     gains = array.steer(grid, np.linspace(0, sample_rate / 2, bins)).transpose(2, 1, 0)
     whitening, flattening = whiten(gains, modes, LOADING)
-    inputs = outer_products((whitening @ gains).mT)
+    inputs = outer_products(whitening @ gains).mT
     gram = inputs.mT @ inputs + RIDGE * len(grid) * np.eye(modes**2)
     weights = np.linalg.solve(gram, inputs.mT @ ambiguity(array).fold(grid))
     weights = weights.mT.reshape(-1, 3, modes, modes)
     forms = (weights + weights.mT) / 2 - 1j * (weights - weights.mT) / 2
-    return {
-        "whitening": as_real(whitening),
-        "forms": as_real(forms).flatten(1, 2),
-        "flattening": torch.from_numpy(flattening).float()[:, None],
-    }
+    forms = as_real(forms).reshape(bins, -1, 2 * modes)
+    return as_tensors(
+        {"whitening": as_real(whitening), "forms": forms, "flattening": flattening[:, None]}
+    )
 
 
 class Steered(Directional):

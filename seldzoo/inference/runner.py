@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,23 @@ from seldzoo.io.audio_files import AudioFile
 from seldzoo.io.channel_files import open_recording
 from seldzoo.task import Task
 
-BATCHES_A_ROUND = 12
+BATCHES_A_ROUND, MOST_WORKERS = 12, 4
 Tables = dict[str, Any]
+
+
+@contextmanager
+def side_by_side(
+    workers: int, start: Callable[[], None] | None = None
+) -> Iterator[Callable[..., Iterator[Any]]]:
+    """A `map` on that many threads, each of which first calls `start`."""
+    if workers < 2:
+        yield map
+        return
+    pool = ThreadPoolExecutor(workers, "seldzoo", start)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 class Detector:
@@ -40,11 +56,12 @@ class Detector:
         tuned_array: If so, the one that it was last trained on, which it assumes.
         batch_s: How much audio it is given at once.
         block_frames: The lengths in any window must be multiples of this.
-        memory_s: How much of the past a stream hears again at each step.
+        keeps_state: Whether its `step` remembers the past of a stream.
+        memory_s: If not, how much of the past it is given again at each step.
         step_share: The share of a stream's latency between steps; it looks ahead by the rest.
     """
 
-    hops, any_array, batch_s = 0, False, 60.0
+    hops, any_array, batch_s, keeps_state = 0, False, 60.0, False
     block_frames, memory_s, step_share = 1, 3.0, 0.5
     tuned_array: Array | None = None
 
@@ -83,13 +100,25 @@ class Detector:
     def detect(self, windows: np.ndarray, reported: slice, tables: Tables) -> Detections:
         return self.function(windows).map(lambda each: each[:, reported])
 
+    def step(
+        self, window: np.ndarray, reported: slice, tables: Tables, state: Any
+    ) -> tuple[Detections, Any]:
+        """`detect` in a stream, with the state that the last step gave, or at first None."""
+        return self.detect(window, reported, tables), None
+
     def running(self, batches: int = 1) -> AbstractContextManager[Callable[..., Iterator[Any]]]:
         """The context in which it is called. It gives a `map` for that many batches."""
         return nullcontext(map)
 
 
 class Follower:
-    """What a stream runs, and what it remembers in order to give its rows their tracks."""
+    """What a stream runs, and what it remembers in order to give its rows their tracks.
+
+    Attributes:
+        listens_s: How much past audio it wants.
+    """
+
+    listens_s = 0.0
 
     def __init__(self, detector: Detector, task: Task) -> None:
         self.detector, self.task, self.threshold = detector, task, detector.threshold

@@ -9,10 +9,12 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from seldzoo.arrays import Array
+from seldzoo.core.errors import UserError
 from seldzoo.events import Events
-from seldzoo.inference.spatial_filter import CAREFUL, Effort, SpatialFilter
+from seldzoo.inference.spatial_filter import CAREFUL, QUICK, Effort, SpatialFilter
 from seldzoo.inference.tracking import places
-from seldzoo.io.audio import Audio
+from seldzoo.io.audio import Audio, Samples
+from seldzoo.task import Task
 
 BLOCK_S, SHORTEST_BLOCK_S, FADE_S, STEP_S = 6.0, 1.0, 0.2, 0.1
 LEAD_S, RINGS_S, OPEN_BEFORE_S, OPEN_AFTER_S = 0.1, 0.4, 0.5, 1.0
@@ -30,6 +32,14 @@ def _held(active: np.ndarray, before_s: float, after_s: float) -> np.ndarray:
 def _even(start: int, stop: int, longest: float) -> list[int]:
     """The edges of equal pieces."""
     return np.linspace(start, stop, math.ceil((stop - start) / longest) + 1).astype(int).tolist()
+
+
+def joined(blocks: list[Signals]) -> Signals:
+    """Consecutive pieces, each with silence of its length as its item -1."""
+    return {
+        track: np.concatenate([block.get(track, block[-1]) for block in blocks])
+        for track in sorted({track for block in blocks for track in block} - {-1})
+    }
 
 
 class Separator:
@@ -80,11 +90,7 @@ class Separator:
 
     def read(self, start: int = 0, stop: int | None = None) -> Signals:
         """The samples of each track that sounds from `start` to `stop`."""
-        blocks = [*self.blocks(start, self.length if stop is None else stop)]
-        return {
-            track: np.concatenate([block.get(track, block[-1]) for block in blocks])
-            for track in sorted({track for block in blocks for track in block} - {-1})
-        }
+        return joined([*self.blocks(start, self.length if stop is None else stop)])
 
     def unseparated(self, start: int, stop: int) -> np.ndarray:
         """Channel 0 as it is."""
@@ -130,3 +136,33 @@ class Separator:
             activities.append(np.isin(steps, self._steps[rows][own]))
             left &= ~own
         return owners, np.array(directions), np.array(activities, np.float32)
+
+
+class StreamSeparator:
+    """Separates each step of a stream by the seconds before it, and fades from step to step."""
+
+    listens_s, fade_s = 2.0, 0.02
+
+    def __init__(self, task: Task) -> None:
+        if not task.is_continuous or task.array.channels == 1:
+            raise UserError("Separation needs directions: use any-array, and several microphones.")
+        self.task, self._recent, self._tails = task, Events(), Signals()
+
+    def __call__(
+        self, events: Events, audio: np.ndarray, start_s: float, first: int, stop: int
+    ) -> Signals:
+        """The samples from `first` to `stop` of audio that begins at `start_s`, for these rows."""
+        heard = Samples(audio, rate := self.task.sample_rate)
+        self._recent = Events.concatenate([self._recent[self._recent.end > start_s], events])
+        recent = self._recent.crop(start_s, heard.duration_s)
+        whole = Separator(heard, self.task.array, recent, rate, QUICK).read()
+        piece, tails = {-1: np.zeros(stop - first, np.float32)}, self._tails
+        for track in whole.keys() | tails.keys():
+            own = whole[track][first:stop] if track in whole else piece[-1].copy()
+            tail = tails.get(track, piece[-1][: round(self.fade_s * rate)])
+            own[: len(tail)] += (tail - own[: len(tail)]) * np.linspace(1, 0, len(tail))
+            piece |= {track: own} if own.any() else {}
+        self._tails = {
+            track: each[stop:][: round(self.fade_s * rate)] for track, each in whole.items()
+        }
+        return piece

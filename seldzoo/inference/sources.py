@@ -2,16 +2,17 @@
 
 import itertools
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from seldzoo.events import Events
 from seldzoo.inference.levels import LevelDetector
 from seldzoo.inference.runner import BATCHES_A_ROUND, Detector, Follower, Runner
-from seldzoo.inference.separation import Separator
+from seldzoo.inference.separation import Separator, Signals
 from seldzoo.inference.spatial_filter import QUICK
 from seldzoo.inference.tagging import Namer
 from seldzoo.inference.tracking import FAINT, SourceTracker
@@ -23,7 +24,7 @@ ALONE = 0.15  # the share of a phrase that others may overlap, before it is sepa
 BATCH_S = 60
 # A track's other phrases lend at most this many seconds of evidence, which fade over `RECALL_S`.
 LENT_S, RECALL_S = 0.7, 15.0
-RENAMES_S, LISTENS_S = 0.5, 3.0  # in a stream
+RENAMES_S, LISTENS_S = 1.5, 2.5  # in a stream
 
 
 class Phrase(NamedTuple):
@@ -126,8 +127,7 @@ class SourceRunner(Runner):
             )
             return [*map(namer.evidence, own)]
 
-        frames = events.frames(self.locator.task.frame_s)[1]
-        is_crowded = np.bincount(frames)[frames] > 1
+        is_crowded = _crowded(events, self.locator.task.frame_s)
         found, evidence = phrases(events), list[np.ndarray]()
         batches = [[*own] for _, own in itertools.groupby(found, lambda p: p.start_s // BATCH_S)]
         for first in range(0, len(batches), BATCHES_A_ROUND):
@@ -152,58 +152,90 @@ class SourceRunner(Runner):
         return SourceFollower(*self._finder(task), self.namer)
 
 
+def _crowded(events: Events, frame_s: float) -> np.ndarray:
+    """Whether each row, which lasts one frame, shares it."""
+    frames = np.rint(events.start / frame_s).astype(int)
+    return np.bincount(frames)[frames] > 1  # type: ignore[no-any-return]
+
+
 def _as_known(events: Events, task: Task) -> Events:
     """One microphone knows no direction, and cannot tell sources apart."""
     unknown = dict.fromkeys(("azimuth", "elevation", "track"), np.nan)
     return events.replace(**unknown) if task.array.channels == 1 else events
 
 
-class _Heard(NamedTuple):
-    time_s: float
-    seconds: float
-    evidence: np.ndarray
+@dataclass
+class _Voice:
+    """What a stream knows of a track: its present phrase, and when it last listened to it."""
+
+    start_s: float
+    end_s: float
+    heard_s: float = -math.inf
+    seconds: float = 0.0
+    evidence: Any = 0.0
+    name: str = ""
+
+    def is_due(self) -> bool:
+        """Whenever the phrase has grown to twice its length, and then at a steady pace."""
+        return self.end_s - self.heard_s >= min(RENAMES_S, self.heard_s - self.start_s) - 1e-6
 
 
 class SourceFollower(Follower):
     """In a stream, an active track is heard again now and then, and the evidence adds up."""
 
+    listens_s = LISTENS_S
+
     def __init__(self, locator: Detector, task: Task, namer: Namer | None) -> None:
         super().__init__(locator, task)
         self.threshold, self.namer = FAINT * locator.threshold, namer
         self._sources = SourceTracker(task.array, task.frame_s, locator.threshold)
-        self._recent, self._heard = Events(), dict[int, _Heard]()
+        self._recent, self._voices = deque[Events](), dict[int, _Voice]()
 
     def __call__(self, events: Events, audio: np.ndarray, start_s: float) -> Events:
-        events = self._sources.follow(events)
+        events = self._sources.follow(events) if len(events) else events
         if not self.namer or not len(events):
             return events
-        now_s, rate = float(events.end.max()), self.task.sample_rate
-        first_s = max(start_s, now_s - LISTENS_S, 0)
-        self._recent = Events.concatenate([self._recent[self._recent.end > first_s], events])
+        self._recent.append(events)
+        while self._recent[0].end[-1] <= start_s:
+            self._recent.popleft()
         tracks = events.track.astype(int).tolist()
-        if due := [track for track in set(tracks) if self._is_due(track, now_s)]:
-            heard = Samples(audio[:, round((first_s - start_s) * rate) :], rate)
-            self._listen(
-                self.namer, due, heard, self._recent.crop(first_s, heard.duration_s), now_s
+        for track, start, end in zip(
+            tracks, events.start.tolist(), events.end.tolist(), strict=True
+        ):
+            voice = self._voices.setdefault(track, _Voice(start, end))
+            voice.start_s, voice.end_s = (
+                start if start > voice.end_s + PAUSE_S else voice.start_s,
+                end,
             )
-        names = {track: self.namer.name(self._heard[track].evidence) for track in set(tracks)}
-        return _as_known(events.replace(label=[names[track] for track in tracks]), self.task)
-
-    def _is_due(self, track: int, now_s: float) -> bool:
-        heard = self._heard.get(track)
-        return not heard or now_s - heard.time_s >= min(RENAMES_S, 2 * heard.seconds) - 1e-6
+        if due := {track: self._voices[track] for track in tracks if self._voices[track].is_due()}:
+            first_s = max(start_s, min(each.start_s for each in due.values()) - LEAD_S, 0)
+            rate = self.task.sample_rate
+            heard = Samples(audio[:, round((first_s - start_s) * rate) :], rate)
+            self._listen(self.namer, due, heard, first_s)
+        named = events.replace(label=[self._voices[track].name for track in tracks])
+        return _as_known(named, self.task)
 
     def _listen(
-        self, namer: Namer, tracks: list[int], audio: Audio, recent: Events, now_s: float
+        self, namer: Namer, voices: dict[int, _Voice], audio: Audio, first_s: float
     ) -> None:
-        rate = namer.tagger.sample_rate
-        signals = Separator(audio, self.task.array, recent, rate, QUICK).read()
-        latest = {each.track: each for each in phrases(recent)}
-        for track in tracks:
-            own = signals[track][max(0, round((latest[track].start_s - LEAD_S) * rate)) :]
-            seconds, evidence = len(latest[track].rows) * self.task.frame_s, namer.evidence(own)
-            if before := self._heard.get(track):
-                lent = min(before.seconds * math.exp((before.time_s - now_s) / RECALL_S), LENT_S)
-                evidence = (seconds * evidence + lent * before.evidence) / (seconds + lent)
-                seconds += lent
-            self._heard[track] = _Heard(now_s, seconds, evidence)
+        rate, frame_s = namer.tagger.sample_rate, self.task.frame_s
+        recent = Events.concatenate([*self._recent]).crop(first_s, audio.duration_s)
+        separator, is_crowded = (
+            Separator(audio, self.task.array, recent, rate, QUICK),
+            _crowded(recent, frame_s),
+        )
+        signals = Signals()
+        for track, voice in voices.items():
+            rows = (recent.track == track) & (recent.end > voice.start_s - first_s)
+            if is_crowded[rows].mean() > ALONE:
+                own = (signals := signals or separator.read())[track]
+            else:
+                own = separator.unseparated(0, separator.length)
+            evidence = namer.evidence(
+                own[max(0, round((voice.start_s - first_s - LEAD_S) * rate)) :]
+            )
+            seconds = int(rows.sum()) * frame_s
+            lent = min(voice.seconds * math.exp((voice.heard_s - voice.end_s) / RECALL_S), LENT_S)
+            voice.evidence = (seconds * evidence + lent * voice.evidence) / (seconds + lent)
+            voice.heard_s, voice.seconds = voice.end_s, seconds + lent
+            voice.name = namer.name(voice.evidence)

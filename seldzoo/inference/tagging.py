@@ -8,6 +8,8 @@ from seldzoo.core.errors import UserError, suggest
 from seldzoo.events.classes import OTHER, canonical
 
 UNASKED_PRIOR = 0.05  # how likely a class that was not asked for is, beside one that was
+# Of the embedded tagger: its groups, its threshold, and the samples in one of its steps.
+GROUPS, THRESHOLD, STEP = {"speech": ("female_speech", "male_speech")}, 0.45, 2048
 
 
 class Tagger:
@@ -38,6 +40,31 @@ class Tagger:
     def embed(self, audio: np.ndarray) -> np.ndarray:
         """Vectors (step, n) that are near each other for like sounds, for naming by examples."""
         return np.sqrt(self(audio))
+
+
+class StepTagger(Tagger):
+    """The embedded tagger's network, whatever computes it. A subclass defines `heard`."""
+
+    is_exclusive, example_threshold = True, 0.45
+
+    def __init__(self, classes: Sequence[str], threshold: float) -> None:
+        self.classes, self.threshold = classes, threshold
+        self.groups = {name: own for name, own in GROUPS.items() if {*own} <= {*classes}}
+
+    def heard(self, steps: np.ndarray) -> Sequence[np.ndarray]:
+        """Scores (step, class) and embeddings (step, n) of audio (step, `STEP`)."""
+        raise NotImplementedError
+
+    def _output(self, audio: np.ndarray, which: int) -> np.ndarray:
+        # Few lengths, since convolutions are planned anew for each.
+        steps = np.pad(audio, (0, -len(audio) % (4 * STEP))).reshape(-1, STEP)
+        return self.heard(steps)[which][: max(1, round(len(audio) / STEP))]
+
+    def __call__(self, audio: np.ndarray) -> np.ndarray:
+        return self._output(audio, 0)
+
+    def embed(self, audio: np.ndarray) -> np.ndarray:
+        return self._output(audio, 1)
 
 
 def levelled(audio: np.ndarray) -> np.ndarray:

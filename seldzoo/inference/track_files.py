@@ -1,7 +1,7 @@
 """`separate`: every track of a recording as a signal or a file of its own."""
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -71,10 +71,38 @@ def write_tracks(
         }
         for block in separator.blocks(0, separator.length) if files else ():
             for track, file in files.items():
-                try:
-                    file.write(np.clip(block.get(track, block[-1]), -1, 1))
-                except soundfile.LibsndfileError:
-                    raise UserError(
-                        f"{paths[track]}: it cannot be written. Free some space."
-                    ) from None
+                _write(file, block.get(track, block[-1]), paths[track])
             show(file.frames / separator.length)
+
+
+def _write(file: soundfile.SoundFile, samples: np.ndarray, path: Path) -> None:
+    try:
+        file.write(np.clip(samples, -1, 1))
+    except soundfile.LibsndfileError:
+        raise UserError(f"{path}: it cannot be written. Free some space.") from None
+
+
+@contextmanager
+def recording_tracks(folder: Path | None, rate: int) -> Iterator[Callable[[Signals, float], None]]:
+    """Gives a function that adds a stream's `signals`, which end at some time, to their files.
+
+    The files grow in place, so that they are kept however the stream ends.
+    """
+    for path in folder.glob("track*.flac") if folder else ():
+        raise UserError(f"{path}: a stream cannot be recorded again. Give --out another folder.")
+    files, silence = dict[int, soundfile.SoundFile](), np.zeros(10 * rate, np.float32)
+
+    def record(signals: Signals, end_s: float) -> None:
+        for track, path in track_paths(folder, [*{*files, *signals}]).items() if folder else ():
+            if track not in files:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                files[track] = stack.enter_context(
+                    soundfile.SoundFile(path, "w", rate, 1, "PCM_24")
+                )
+            own = signals.get(track, silence[:0])
+            while (lacking := round(end_s * rate) - len(own) - files[track].frames) > 0:
+                _write(files[track], silence[:lacking], path)
+            _write(files[track], own, path)
+
+    with ExitStack() as stack:
+        yield record

@@ -37,6 +37,12 @@ class Description(pydantic.BaseModel):
     training: Training = Training()
 
 
+def check_self_contained(array: Any) -> None:
+    """Of an array's spec in a saved model, which must not make seldzoo open another file."""
+    if not isinstance(array, dict) or "sofa" in map(str.lower, array):
+        raise UserError("its array refers to another file, which no checkpoint may.")
+
+
 def content_hash(description: str, content: bytes) -> str:
     """Of the description, and of each tensor in the bytes of a safetensors file."""
     sha = hashlib.sha256(description.encode())

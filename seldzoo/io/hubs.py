@@ -10,6 +10,14 @@ from seldzoo.io.checkpoints import MODEL_FILE
 from seldzoo.io.files import PathLike, digest
 
 
+def shipped(name: str) -> Path:
+    """A pretrained model's folder: inside the package once installed, or else beside it."""
+    package = Path(__file__).parents[1]
+    return (
+        (package if (package / "checkpoints").is_dir() else package.parent) / "checkpoints" / name
+    )
+
+
 def _from_hugging_face(name: str) -> Path:
     """`owner/repository`, optionally followed by `/file` and by `@revision`."""
     name, _, revision = name.partition("@")

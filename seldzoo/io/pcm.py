@@ -10,7 +10,6 @@ import numpy as np
 from seldzoo.core.errors import UserError, import_extra, suggest
 from seldzoo.core.progress import log
 
-BLOCK_S = 0.01
 LONGEST_BACKLOG_S = 60
 FILE_SIGNATURES = (b"RIFF", b"RF64", b"riff", b"fLaC", b"OggS", b"FORM", b"caff", b".snd")
 # By ALSA's names, and FFmpeg's. ALSA's S24_LE has three bytes of sound in four.
@@ -36,8 +35,9 @@ def decode(block: bytes, encoding: str, channels: int) -> np.ndarray:
     return (words.view("<i4") * np.float32(2**-31)).astype(np.float32).reshape(-1, channels).T
 
 
-def piped(pipe: BinaryIO, encoding: str, rate: int, channels: int) -> Iterator[np.ndarray]:
-    size = SAMPLE_BYTES[encoding] * channels * round(BLOCK_S * rate)
+def piped(pipe: BinaryIO, encoding: str, frames: int, channels: int) -> Iterator[np.ndarray]:
+    """Blocks of that many samples a channel."""
+    size = SAMPLE_BYTES[encoding] * channels * frames
     block = pipe.read(size)
     if block.startswith(FILE_SIGNATURES):  # its header would shift the channels
         raise UserError(
@@ -49,11 +49,11 @@ def piped(pipe: BinaryIO, encoding: str, rate: int, channels: int) -> Iterator[n
         block = pipe.read(size)
 
 
-def live(device: str, rate: int, channels: int) -> Iterator[np.ndarray]:
+def live(device: str, rate: int, frames: int, channels: int) -> Iterator[np.ndarray]:
     """Blocks of an input, which a thread of its own reads so that a slow step loses none."""
     sounddevice = import_extra("sounddevice", "live")
     waiting = queue.SimpleQueue[np.ndarray | BaseException]()
-    stopped, frames = threading.Event(), round(BLOCK_S * rate)
+    stopped = threading.Event()
 
     def listen() -> None:
         chosen, heard = int(device) if device.isdecimal() else device, 0
@@ -68,7 +68,7 @@ def live(device: str, rate: int, channels: int) -> Iterator[np.ndarray]:
                             "%s: audio was lost at %.2f s, and later times are early by as much.",
                             *(device, heard / rate),
                         )
-                    if waiting.qsize() * BLOCK_S > LONGEST_BACKLOG_S:
+                    if waiting.qsize() * frames / rate > LONGEST_BACKLOG_S:
                         raise UserError(
                             f"the model is {LONGEST_BACKLOG_S} s behind. Give a longer --latency"
                         )

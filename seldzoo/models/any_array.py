@@ -12,17 +12,17 @@ from torch.nn import functional
 from seldzoo.backbones.mono_cnn import HOP, SAMPLE_RATE, STRIDE
 from seldzoo.batches import Batch, Targets
 from seldzoo.batches.targets import masked_mean
-from seldzoo.core import config, registry
+from seldzoo.core import config
 from seldzoo.core.errors import UserError
 from seldzoo.events.classes import OTHER, canonical
 from seldzoo.inference import Detections, Runner, Window
-from seldzoo.inference.examples import ExampleTagger
+from seldzoo.inference.naming import renamed, task_named_by
 from seldzoo.inference.sources import SourceRunner
-from seldzoo.inference.tagging import UNASKED_PRIOR, Namer, Tagger
+from seldzoo.inference.tagging import GROUPS, THRESHOLD, UNASKED_PRIOR, Namer, Tagger
 from seldzoo.io.files import PathLike
 from seldzoo.models.locator import LEVELS, Locator, LocatorDetector, distances
 from seldzoo.models.running import ModuleDetector, card_of
-from seldzoo.models.tagger import GROUPS, THRESHOLD, NetworkTagger, TaggerNetwork
+from seldzoo.models.tagger import NetworkTagger, TaggerNetwork
 from seldzoo.task import Task
 
 SLOTS = 5  # the places that `forward` names in one pass, and the sources that a chunk teaches
@@ -72,9 +72,7 @@ class AnyArray(Locator):
     def of(cls, locator: Locator, tagger: TaggerNetwork) -> "AnyArray":
         """A trained locator and a trained tagger as one model, whose last layer can be tuned."""
         namer = Namer(NetworkTagger(tagger, THRESHOLD))
-        task = locator.task.replace(
-            classes=namer.classes, localize="continuous", other=OTHER, merge=namer.merge
-        )
+        task = task_named_by(namer, locator.task)
         options = {key: value for key, value in locator.spec.items() if key != "name"}
         options["recipe"] = TUNING
         model = cls(task, tagger.known, trains_all=False, **options)
@@ -100,20 +98,9 @@ class AnyArray(Locator):
             classes: Choose among these alone. Anything else is `other`.
             examples: A folder with a few clips of each class in `<class>/`, to name sources by.
         """
-        spec = {} if isinstance(tagger, Tagger) else config.as_tree(tagger, "tagger")
-        chosen = tagger if isinstance(tagger, Tagger) else self.namer().tagger
-        if spec:
-            chosen = _built({"name": "everyday"} | spec, None if examples else classes)
-        if examples:
-            threshold = chosen.threshold if "threshold" in spec else None
-            chosen = ExampleTagger(chosen, examples, threshold)
         model = copy.copy(self)
-        model.chosen_namer = namer = Namer(
-            chosen, classes or (None if tagger or examples else self.namer().classes)
-        )
-        model.task = self.task.replace(
-            classes=namer.classes, localize="continuous", other=OTHER, merge=namer.merge
-        )
+        model.chosen_namer = renamed(self.namer(), tagger, classes, examples)
+        model.task = task_named_by(model.chosen_namer, self.task)
         vars(model)["_seldzoo_card"] = dataclasses.replace(card_of(self), task=model.task)
         return model
 
@@ -202,11 +189,3 @@ class AnyArray(Locator):
             rehearsed = self.tagger.classify(self.tagger.rehearsal())[:, 0].log_softmax(1)
             loss = loss - rehearsed.diagonal().mean()
         return loss
-
-
-def _built(spec: config.Spec, classes: Sequence[str] | None) -> Tagger:
-    """A tagger that takes its classes in words gets those that are asked for."""
-    _, kind, given = config.split("taggers", spec, "tagger")
-    if classes and "classes" in config.options(kind).keys() - given.keys():
-        spec = config.merge(spec, {"classes": [*classes]})
-    return registry.taggers.create(spec)  # type: ignore[no-any-return]

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Annotated, Any
 
+import numpy as np
 import torch
 from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
@@ -14,17 +15,17 @@ from seldzoo.batches.targets import masked_mean
 from seldzoo.features.beam_maps import BeamMaps
 from seldzoo.features.directional import SILENT
 from seldzoo.features.spectra import powers_of_two
-from seldzoo.inference import Detections, Runner, Window
+from seldzoo.inference import Detections, Runner
+from seldzoo.inference.locating import PAST, WINDOW, Locating, Memory, unnamed
 from seldzoo.inference.runner import Tables
 from seldzoo.inference.sources import SourceRunner
 from seldzoo.models.base import Model
 from seldzoo.models.running import ModuleDetector
 from seldzoo.task import Task
 
-LEVELS, CUES, TRAITS, WIDTH, CONTEXT = 5, 17, 5, 24, 48
+BANDS, LEVELS, CUES, TRAITS, WIDTH, CONTEXT = 32, 5, 17, 5, 24, 48
 SHARP, BROAD, LEFT_OVER = 5, 3, 3  # how many maps of each kind are gathered
-WINDOW = Window(150, 30, 10)
-PAST, FUTURE = 40, 20  # frames that a map can gather from
+FUTURE = 20  # frames that a map can gather from, beside its `PAST`
 # Distances between directions are chords, as the array hears them. 0.17 is 10 degrees.
 TARGET_WIDTH, FINE_WIDTH, NEARBY = 0.2, 0.07, 0.45
 
@@ -102,20 +103,14 @@ class Locator(Model):
         sharp = powers_of_two(behind * (self.sharpness * (top - mean + 0.02).sqrt()))
         return sharp, behind + 1, torch.cat([top, mean, sharp.mean(3, keepdim=True).sqrt()], 3)
 
-    def _cues(self, cells: Tensor, sharp: Tensor, best: Tensor, overlap: Tensor) -> Tensor:
+    def _cues(
+        self, cells: Tensor, sharp: Tensor, best: Tensor, overlap: Tensor, past: Memory
+    ) -> Tensor:
         """What does not turn with the source (batch, cue, frame, band)."""
         levels, level = cells[:, :LEVELS], cells[:, :LEVELS].mean(1, keepdim=True)
-        sounding = (level.amax(3, keepdim=True) > SILENT + 0.1).float()
-        frames = sounding.sum(2, keepdim=True).clamp(min=1)
-        loudness = (level[..., 2:].exp().mean(3, keepdim=True).sum(2, keepdim=True) / frames).log()
-        # A frame beside digital silence is partly silent, and would pass for the noise floor.
-        whole = 1 - functional.max_pool2d(1 - sounding, (5, 1), 1, (2, 0))
-        whole = whole + sounding * (whole.sum(2, keepdim=True) == 0)
-        shares = whole / whole.sum(2, keepdim=True).clamp(min=1)
-        usual = (level * shares).sum(2, keepdim=True)
-        dips = (2 * (usual - level)).clamp(max=30).exp()
-        floor = -0.5 * ((dips * shares).sum(2, keepdim=True) + 1e-9).log()
+        loudness, usual, floor = _background(_after(past.levels, level[:, 0])[:, None])
         now, always = sharp.mean(2, keepdim=True), sharp.mean(1, keepdim=True)
+        always = always if past.votes is None else always + past.votes.sum(1, keepdim=True)
         total, by_band = sharp.sum(3), sharp.transpose(1, 2) @ always.permute(0, 2, 3, 1)
         agreement = [
             (sharp @ now.transpose(2, 3))[..., 0] / (total * now.amax(3) + 1e-6),
@@ -132,75 +127,98 @@ class Locator(Model):
             3 * torch.stack(agreement, 1) - 1.5,
             (2 * overlap - 1).expand_as(level),
         ]
-        return torch.cat(cues, 1) * sounding
+        return torch.cat(cues, 1) * _sounding(level)
 
-    def _gathered(
-        self, weights: Tensor, votes: Tensor, maps: slice, reported: slice
-    ) -> tuple[Tensor, Tensor]:
-        """Maps (batch, map, 2, reported frame, direction), and how much weight each rests on."""
-        count = int(votes.shape[1])
-        frames = torch.arange(count, device=votes.device)
-        offsets = (frames - frames[reported, None] + count - 1).flatten()
-        reach = (3 * self.recency[:, maps]).exp().transpose(0, 1).flatten(0, 1)
-        reach = functional.pad(reach, (count - 1 - PAST, count - 1 - FUTURE))
-        kernels = reach.index_select(1, offsets).reshape(int(reach.shape[0]) // 2, -1, count)
-        weights = weights[..., maps].transpose(2, 3)
-        totals = kernels @ weights.sum(3).transpose(1, 2)[..., None] + 0.1
-        gathered = (kernels / totals) @ (weights @ votes).transpose(1, 2)
-        return gathered.unflatten(2, (2, -1)), totals.unflatten(2, (2, -1))
-
-    def maps(
-        self, cells: Tensor, tables: dict[str, Tensor], reported: slice = slice(None)
-    ) -> Tensor:
-        """Logits (batch, frame, direction, 2): that a source is near, and that it is just there."""
-        sharp, broad, best = self.votes(cells)
-        hidden = self._cues(cells, sharp, best, tables["overlap"])
+    def _weights(self, cues: Tensor, past: Memory) -> tuple[Tensor, Tensor, Tensor]:
+        """Each band's weight in each map, and each frame's context and summary."""
+        frames = cues.shape[1]
+        hidden = _after(past.cues, cues).permute(0, 3, 1, 2)
         hidden = self.entry(hidden.contiguous(memory_format=torch.channels_last)).relu()
         for block in self.blocks:
             hidden = hidden + block(hidden).relu()
-        hidden = hidden.permute(0, 2, 3, 1).unflatten(2, (4, -1))
-        context = self.context(torch.cat([hidden.mean(3).flatten(2), hidden.amax((2, 3))], 2))[0]
+        hidden = _last(hidden.permute(0, 2, 3, 1), frames).unflatten(2, (4, -1))
+        summaries = torch.cat([hidden.mean(3).flatten(2), hidden.amax((2, 3))], 2)
+        context = _last(self.context(_after(past.summaries, summaries))[0], frames)
         hidden = (hidden + self.to_cells(context).unflatten(2, (4, 1, -1))).flatten(2, 3)
-        weights = (2 * self.trust(hidden) - 2).sigmoid()
+        # A sigmoid, spelt out since onnxruntime's is 0 for the tiny weights that some maps have.
+        weights = 1 / (1 + (2 - 2 * self.trust(hidden)).clamp(max=55).exp())
+        return weights.transpose(2, 3), context, summaries
 
-        first = self._gathered(weights, sharp, slice(SHARP - 1), reported)
-        last = self._gathered(weights, sharp, slice(SHARP - 1, SHARP), slice(None))
-        second = self._gathered(weights, broad, slice(SHARP, SHARP + BROAD), reported)
+    def _gathered(self, sums: Tensor, recency: Tensor, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """Maps (batch, map, reach, frame, direction) at these frames, and the weight of each.
+
+        Args:
+            sums: Weighted votes, and then their weight (batch, frame, map, direction + 1).
+            recency: Of those maps (reach, map, offset).
+        """
+        offsets = torch.arange(sums.shape[1], device=sums.device) - frames[:, None] + PAST + 1
+        reach = functional.pad((3 * recency).exp().transpose(0, 1), (1, 1))
+        kernels = reach.index_select(2, offsets.clamp(0, PAST + FUTURE + 2).flatten())
+        kernels = kernels.unflatten(2, offsets.shape).flatten(1, 2)
+        gathered = (kernels @ sums.transpose(1, 2)).unflatten(2, (len(recency), -1))
+        totals = gathered[..., -1:] + 0.1
+        return gathered[..., :-1] / totals, totals
+
+    def maps(
+        self,
+        cells: Tensor,
+        tables: dict[str, Tensor],
+        reported: Tensor | None = None,
+        past: Memory = Memory(),
+    ) -> tuple[Tensor, Memory]:
+        """Logits (batch, frame, direction, 2): that a source is near, and that it is just there.
+
+        Args:
+            reported: The numbers of the frames that are wanted. By default all.
+            past: In a stream, what is kept of earlier frames. The same is returned of these.
+        """
+        sharp, broad, best = self.votes(cells)
+        cues = self._cues(cells, sharp, best, tables["overlap"], past).permute(0, 2, 3, 1)
+        weights, context, summaries = self._weights(cues, past)
+        frames = torch.arange(cells.shape[2], device=cells.device)
+        reported = frames if reported is None else reported
+        earlier = 0 if past.sums is None else past.sums.shape[1]
+
+        own = _sums(weights[:, :, :SHARP], sharp)
+        lead = slice(SHARP - 1, SHARP)
+        leading = _after(None if past.sums is None else past.sums[:, :, lead], own[:, :, lead])
+        strongest = self._gathered(leading, self.recency[1:, lead], earlier + frames)[0].argmax(4)
         # Bands that the strongest source explains do not vouch for its side lobes.
-        strongest = last[0][:, 0, 1].argmax(2)[:, :, None, None].expand(-1, -1, sharp.shape[2], 1)
-        left = weights * (1 - sharp.gather(3, strongest).sqrt())
-        third = self._gathered(left, sharp, slice(-LEFT_OVER, None), reported)
-        parts = (first, [each[:, :, :, reported] for each in last], second, third)
-        maps, totals = (torch.cat(each, 1) for each in zip(*parts, strict=True))
+        explained = sharp.gather(3, strongest[:, 0, 0, :, None, None].expand(-1, -1, BANDS, 1))
+        left = weights[:, :, -LEFT_OVER:] * (1 - explained.sqrt().transpose(2, 3))
+        sums = torch.cat(
+            [own, _sums(weights[:, :, SHARP:-LEFT_OVER], broad), _sums(left, sharp)], 2
+        )
+        maps, totals = self._gathered(_after(past.sums, sums), self.recency, earlier + reported)
+
         tops = maps.amax(4, keepdim=True)
-        traits = tables["traits"][:, None].expand(int(maps.shape[0]), -1, int(maps.shape[3]), -1)
+        traits = tables["traits"][:, None].expand(maps.shape[0], -1, maps.shape[3], -1)
         seen = torch.cat(
             [4 * maps.flatten(1, 2), 2 * maps[:, :, 1] / (tops[:, :, 1] + 0.01), traits], 1
         )
         overall = torch.cat([4 * tops, totals.log() / 2], 1).flatten(1, 2)[..., 0].transpose(1, 2)
-        situation = self.situation(torch.cat([context[:, reported], overall], 2))
-        return (
-            2 * self.judge(self.read(seen.permute(0, 2, 3, 1)) + situation[:, :, None]) + self.prior
-        )
+        situation = self.situation(torch.cat([context.index_select(1, reported), overall], 2))
+        logits = self.judge(self.read(seen.permute(0, 2, 3, 1)) + situation[:, :, None])
+        kept = Memory(cells[:, :LEVELS].mean(1), sharp, cues, summaries, sums)
+        return 2 * logits + self.prior, kept
 
-    def decode(
-        self, cells: Tensor, tables: dict[str, Tensor], reported: slice = slice(None)
-    ) -> Detections:
-        near, fine = self.maps(cells, tables, reported).unbind(3)
-        apart = distances(tables["places"], tables["places"])
+    def peaks(self, maps: Tensor, tables: dict[str, Tensor]) -> Detections:
+        near, fine, places = *maps.unbind(3), tables["places"]
         activities, directions, left = [], [], near.sigmoid()
         for _ in range(self.tracks):
             activity, peak = left.max(2)
-            around = functional.embedding(peak, apart)
+            around = distances(functional.embedding(peak, places), places)
             shares = (tables["focus"] * fine - 1e4 * (around > 0.7 * NEARBY)).softmax(2)
             activities.append(activity)
-            directions.append(functional.normalize(shares @ tables["grid"].T, dim=2))
+            directions.append(shares @ tables["grid"].T)
             # A source's own skirts fall away from it, so they are no peaks.
             skirts = 1.3 * activity[..., None] * torch.exp(-((around / (2.2 * TARGET_WIDTH)) ** 2))
-            left = left * (around > self.apart) * (left > skirts)
-        return Detections(
-            torch.stack(activities, 2)[:, :, None], torch.stack(directions, 2)[:, :, None]
-        )
+            left = left * ((around > self.apart) & (left > skirts))
+        direction = functional.normalize(torch.stack(directions, 2), dim=3)
+        return Detections(torch.stack(activities, 2)[:, :, None], direction[:, :, None])
+
+    def decode(self, cells: Tensor, tables: dict[str, Tensor]) -> Detections:
+        return self.peaks(self.maps(cells, tables)[0], tables)
 
     def forward(self, audio: Tensor, **tables: Tensor) -> Detections:
         tables = tables or self.own_tables()
@@ -213,7 +231,7 @@ class Locator(Model):
             return self.locating_loss(cells, batch.targets, tables)
 
     def locating_loss(self, cells: Tensor, targets: Targets, tables: dict[str, Tensor]) -> Tensor:
-        near, fine = self.maps(cells, tables).unbind(3)
+        near, fine = self.maps(cells, tables)[0].unbind(3)
         known, places = targets.known[..., 0], tables["places"]
         active, chosen = targets.active.flatten(2).topk(self.tracks)  # whatever their labels
         direction = targets.direction.flatten(2, 3).take_along_dim(chosen[..., None], 2)
@@ -241,29 +259,51 @@ def distances(first: Tensor, second: Tensor) -> Tensor:
     return squares.clamp(min=0).sqrt()
 
 
-class LocatorDetector(ModuleDetector):
-    hops, memory_s, step_share, is_thread_safe = 1, 5.0, 0.25, True
+def _after(past: Tensor | None, now: Tensor) -> Tensor:
+    return now if past is None else torch.cat([past, now], 1)
+
+
+def _last(values: Tensor, frames: int) -> Tensor:
+    return values.narrow(1, values.shape[1] - frames, frames)
+
+
+def _sums(weights: Tensor, votes: Tensor) -> Tensor:
+    return torch.cat([weights @ votes, weights.sum(3, keepdim=True)], 3)
+
+
+def _sounding(level: Tensor) -> Tensor:
+    return (level.amax(3, keepdim=True) > SILENT + 0.1).float()
+
+
+def _background(level: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Of log powers (batch, 1, frame, band): the loudness, and each band's mean and floor."""
+    sounding = _sounding(level)
+    frames = sounding.sum(2, keepdim=True).clamp(min=1)
+    loudness = (level[..., 2:].exp().mean(3, keepdim=True).sum(2, keepdim=True) / frames).log()
+    # A frame beside digital silence is partly silent, and would pass for the noise floor.
+    whole = 1 - functional.max_pool2d(1 - sounding, (5, 1), 1, (2, 0))
+    whole = whole + sounding * (whole.sum(2, keepdim=True) == 0)
+    shares = whole / whole.sum(2, keepdim=True).clamp(min=1)
+    usual = (level * shares).sum(2, keepdim=True)
+    dips = (2 * (usual - level)).clamp(max=30).exp()
+    return loudness, usual, -0.5 * ((dips * shares).sum(2, keepdim=True) + 1e-9).log()
+
+
+class LocatorDetector(Locating, ModuleDetector):
+    is_thread_safe = True
 
     def __init__(self, locator: Locator) -> None:
         super().__init__(locator)
-        self.window = WINDOW
-        if len(self.task.classes) > 1:
-            self.task = self.task.replace(classes=["sound"], localize="continuous", other=None)
+        self.window, self.task = WINDOW, unnamed(self.task)
+        self.windows_at_once = 10 if locator.device.type == "cuda" else 1
 
-    def window_for(self, frames: int) -> Window:
-        """A short recording is not padded to the usual window, and has one of a few lengths."""
-        return WINDOW if frames > WINDOW.frames else Window(max(10, frames + -frames % 10), 4, 4)
+    def extract(self, audio: np.ndarray, tables: Tables) -> np.ndarray:
+        return self.module.features.extract(self.tensor(audio)[None], **tables)[0].numpy(force=True)  # type: ignore[no-any-return]
 
-    def extract(self, audio: Any, tables: Tables) -> Any:
-        cells = self.module.features.extract(self.tensor(audio)[None], **tables)[0]
-        return cells if isinstance(audio, Tensor) else cells.numpy(force=True)
-
-    def detect(self, windows: Any, reported: slice, tables: Tables) -> Detections:
-        cells = self.tensor(windows)
-        # On a CPU, the maps of one window are all that its cache holds.
-        found = (
-            self.module.decode(each, tables, reported)
-            for each in cells.split(10 if cells.is_cuda else 1)
-        )
-        activities, directions, _ = zip(*found, strict=True)
-        return Detections(torch.cat(activities), torch.cat(directions))
+    def locate(
+        self, cells: np.ndarray, reported: np.ndarray, tables: Tables, past: Memory
+    ) -> tuple[Detections, Memory]:
+        past = Memory(*(None if each is None else self.tensor(each) for each in past))
+        maps, kept = self.module.maps(self.tensor(cells), tables, self.tensor(reported), past)
+        found = self.module.peaks(maps, tables).numpy()
+        return found, Memory(*(each.numpy(force=True) for each in kept))

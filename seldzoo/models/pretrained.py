@@ -3,19 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from seldzoo.io.hubs import shipped
+
 if TYPE_CHECKING:
     from seldzoo.models.any_array import AnyArray
 
-PACKAGE = Path(__file__).parents[1]
-
-
-def _folder(name: str) -> Path:
-    """Inside the package once installed, and beside it in a checkout."""
-    home = PACKAGE if (PACKAGE / "checkpoints").is_dir() else PACKAGE.parent
-    return home / "checkpoints" / name
-
-
-TAGGER_FILE = _folder("everyday-tagger") / "tagger.safetensors"
+TAGGER_FILE = shipped("everyday-tagger") / "tagger.safetensors"
 
 
 def any_array() -> "AnyArray":
@@ -29,34 +22,34 @@ def any_array() -> "AnyArray":
 
 def locator() -> Path:
     """Where sources are, whatever they are, on any array: `any-array` without names."""
-    return _folder("locator")
+    return shipped("locator")
 
 
 def hierarchical_phone() -> Path:
     """Speech from the front or back of the `phone`, and something else, second by second."""
-    return _folder("hierarchical-phone")
+    return shipped("hierarchical-phone")
 
 
 def flat_phone() -> Path:
     """The same from the hierarchical paper's flat baseline."""
-    return _folder("flat-phone")
+    return shipped("flat-phone")
 
 
 def swift_any_array() -> Path:
     """Speech, ten everyday sounds and `other` on any array, by a `swift` that seeks each one."""
-    return _folder("swift-any-array")
+    return shipped("swift-any-array")
 
 
 def swift_foa() -> Path:
     """Speech and ten everyday sounds in ambisonics, by `swift`."""
-    return _folder("swift-foa")
+    return shipped("swift-foa")
 
 
 def seld_tcn_foa() -> Path:
     """The same by SELD-TCN's network, on intensity features."""
-    return _folder("seld-tcn-foa")
+    return shipped("seld-tcn-foa")
 
 
 def seldnet_foa() -> Path:
     """The same by SELDnet's network, on intensity features."""
-    return _folder("seldnet-foa")
+    return shipped("seldnet-foa")

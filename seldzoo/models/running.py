@@ -1,7 +1,6 @@
 """Any torch module as the runner's detector, and what seldzoo keeps about a module."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
@@ -18,11 +17,8 @@ from seldzoo.core import config, registry
 from seldzoo.core.errors import UserError
 from seldzoo.events import Events
 from seldzoo.inference import Detections, Detector, Runner, Window
-from seldzoo.inference.runner import Tables
-from seldzoo.inference.stream import RunnerStream
+from seldzoo.inference.runner import MOST_WORKERS, Tables, side_by_side
 from seldzoo.task import Task
-
-MOST_WORKERS = 4
 
 
 @dataclass
@@ -73,13 +69,6 @@ def _predict(module: Any, *arguments: Any, **options: Any) -> Events:
     return runner_of(module).predict(*arguments, **options)
 
 
-class Stream(RunnerStream):
-    __doc__ = RunnerStream.__doc__
-
-    def __init__(self, model: Any, *arguments: Any, **options: Any) -> None:
-        super().__init__(runner_of(model), *arguments, **options)
-
-
 class ModuleDetector(Detector):
     """Runs a module's `forward` in evaluation mode and in float32, on its own device.
 
@@ -117,16 +106,15 @@ class ModuleDetector(Detector):
     def running(self, batches: int = 1) -> Iterator[Callable[..., Iterator[Any]]]:
         """On a CPU, batches run side by side, as reading and small operations leave cores idle."""
         threads, device = torch.get_num_threads(), self.module.device.type
-        workers = min(threads, MOST_WORKERS, batches)
-        with evaluating(self.module), torch.autocast(device, enabled=False):
-            if workers < 2 or device != "cpu" or not self.is_thread_safe:
-                yield map
-                return
-            pool = ThreadPoolExecutor(workers, "seldzoo", _start_worker, (threads // workers,))
-            try:
-                yield pool.map
-            finally:
-                pool.shutdown(cancel_futures=True)
+        workers = (
+            min(threads, MOST_WORKERS, batches) if device == "cpu" and self.is_thread_safe else 1
+        )
+        with (
+            evaluating(self.module),
+            torch.autocast(device, enabled=False),
+            side_by_side(workers, partial(_start_worker, threads // workers)) as map_over,
+        ):
+            yield map_over
 
 
 @cache

@@ -1,4 +1,4 @@
-"""`seldzoo.save` and `seldzoo.load`."""
+"""Saving and loading torch modules."""
 
 import dataclasses
 import os
@@ -14,7 +14,14 @@ from seldzoo.arrays import load_array
 from seldzoo.batches import Recipe
 from seldzoo.core import config, registry
 from seldzoo.core.errors import UserError, concerning
-from seldzoo.io.checkpoints import MODEL_FILE, Checkpoint, Description, Training, content_hash
+from seldzoo.io.checkpoints import (
+    MODEL_FILE,
+    Checkpoint,
+    Description,
+    Training,
+    check_self_contained,
+    content_hash,
+)
 from seldzoo.io.files import PathLike, write_bytes
 from seldzoo.io.hubs import locate
 from seldzoo.io.migrations import without_recipes
@@ -65,14 +72,7 @@ def save(model: Any, path: PathLike) -> None:
 
 
 def load(checkpoint: PathLike, model: Any = None, **options: Any) -> Any:
-    """A saved model, on the CPU and ready to predict. Loading runs no code from the file.
-
-    Args:
-        checkpoint: A pretrained name, a file, a run folder, `hf://owner/repository` or
-            `wandb://entity/project/artifact:version`.
-        model: The class or an instance of a model that is not registered.
-        **options: Options to change, such as `threshold=0.3`, and parts that are not registered.
-    """
+    """A saved torch module. See `seldzoo.load`."""
     with torch.random.fork_rng([]):  # building layers draws random numbers
         if checkpoint in registry.checkpoints.names() and not os.path.isfile(checkpoint):
             # An entry is a function that gives a file, or a model that needs none.
@@ -96,8 +96,7 @@ def load(checkpoint: PathLike, model: Any = None, **options: Any) -> Any:
 def _rebuilt(checkpoint: Checkpoint, given: Any, options: config.Tree) -> Any:
     saved, spec = checkpoint.description, checkpoint.description.model
     for array in (saved.task.get("array"), saved.tuned_array or {}):
-        if not isinstance(array, dict) or "sofa" in map(str.lower, array):
-            raise UserError("its array refers to another file, which no checkpoint may.")
+        check_self_contained(array)
     known = {each.name for each in dataclasses.fields(Recipe)}
     for stage, recipe in saved.training.recipes.items():
         tree: config.Tree = {"recipe": {key: recipe[key] for key in recipe.keys() & known}}

@@ -16,9 +16,9 @@ from seldzoo.batches.targets import masked_mean
 from seldzoo.core import config, registry
 from seldzoo.core.errors import UserError
 from seldzoo.events import count_frames
-from seldzoo.features.looks import Looks, SoundField
 from seldzoo.features.augmentation import augment
 from seldzoo.features.base import Standardise
+from seldzoo.features.looks import Looks, SoundField
 from seldzoo.features.spectra import whole_frames
 from seldzoo.heads import Detections, LabelLinear
 from seldzoo.inference import Runner, Window
@@ -29,7 +29,10 @@ from seldzoo.models.running import ModuleDetector
 from seldzoo.task import Task
 
 TRACKS, TAUGHT_LOOKS, SMOOTHING = 3, 4, 0.1
-MARGIN, REACH_S = 15, 1.0  # feature frames beyond those reported that vote; the reach of a direction
+MARGIN, REACH_S = (
+    15,
+    1.0,
+)  # feature frames beyond those reported that vote; the reach of a direction
 TWINS = 0.992  # the cosine of 7 degrees
 OWN, FOREIGN = 2.5, 5.0  # in widths: a source nearer is the look's own, and one further is not
 
@@ -80,7 +83,10 @@ class Spotlight(Model):
         self.standardise = Standardise(shape := self.features.shape)
         self.backbone = registry.backbones.create(backbone, task=task, inputs=shape)
         width, self.stride = measure(self.backbone, shape)
-        self.presence, self.names = nn.Linear(width, self.stride), LabelLinear(width, 1, task.labels)
+        self.presence, self.names = (
+            nn.Linear(width, self.stride),
+            LabelLinear(width, 1, task.labels),
+        )
         self.own, self.foreign = (math.cos(math.radians(n * width_deg)) for n in (OWN, FOREIGN))
         context = count_frames(context_s, task.frame_s)
         self.window = Window(count_frames(window_s, task.frame_s), context, context)
@@ -88,7 +94,9 @@ class Spotlight(Model):
     def _by_label_frame(self, values: Tensor, hops: int, frames: int) -> Tensor:
         """Of (batch, look, step, value), in steps of so many feature frames."""
         step_s, flat = hops * self.features.shape.hop_s, values.flatten(0, 1)
-        return to_label_frames(flat, step_s, self.task.frame_s, frames).unflatten(0, values.shape[:2])
+        return to_label_frames(flat, step_s, self.task.frame_s, frames).unflatten(
+            0, values.shape[:2]
+        )
 
     def _logits(self, field: SoundField, looks: Tensor, frames: int) -> tuple[Tensor, Tensor]:
         """That a source is there (batch, look, frame), and its label (..., label)."""
@@ -120,18 +128,26 @@ class Spotlight(Model):
         time = torch.arange(frames, device=audio.device) * self.task.frame_s
         nearby = torch.exp(-(((time[reported, None] - time) / REACH_S) ** 2))
         pulls = self._by_label_frame(self.features.followed(field, looks), 1, frames)
-        direction = functional.normalize((together * nearby) @ pulls + 1e-6 * looks[:, :, None], dim=3)
-        return self._tracks(*(e.transpose(1, 2) for e in (presence[:, :, reported], label, direction)))
+        direction = functional.normalize(
+            (together * nearby) @ pulls + 1e-6 * looks[:, :, None], dim=3
+        )
+        return self._tracks(
+            *(e.transpose(1, 2) for e in (presence[:, :, reported], label, direction))
+        )
 
     def _tracks(self, presence: Tensor, label: Tensor, direction: Tensor) -> Detections:
         """From (batch, frame, look). Of two looks that found one source, the surer stays."""
         cosines = direction @ direction.transpose(2, 3)
-        is_same = cosines > torch.where(label[..., None] == label[..., None, :], self.foreign, TWINS)
+        is_same = cosines > torch.where(
+            label[..., None] == label[..., None, :], self.foreign, TWINS
+        )
         rank = presence - 1e-6 * torch.arange(self.looks, device=presence.device)
         presence = presence * ~(is_same & (rank[..., None] < rank[..., None, :])).any(3)
         by_label = functional.one_hot(label, len(self.task.labels)) * presence[..., None]
         activity, look = by_label.transpose(2, 3).topk(TRACKS)
-        return Detections(activity, functional.one_hot(look, self.looks).float() @ direction[:, :, None])
+        return Detections(
+            activity, functional.one_hot(look, self.looks).float() @ direction[:, :, None]
+        )
 
     def _taught(self, audio: Tensor) -> tuple[SoundField, Tensor]:
         """A few of each chunk's looks, as they all cost time and teach much the same."""

@@ -10,16 +10,13 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from seldzoo.backbones.mono_cnn import HOP, STRIDE, MonoCnn
-from seldzoo.core.config import Share
+from seldzoo.backbones.mono_cnn import MonoCnn
 from seldzoo.heads import LabelLinear
-from seldzoo.inference.tagging import Tagger
+from seldzoo.inference.tagging import StepTagger
 from seldzoo.io.files import PathLike, write_bytes
 from seldzoo.models.pretrained import TAGGER_FILE
 
-GROUPS = {"speech": ("female_speech", "male_speech")}
-SPREAD_AXES, THRESHOLD = 64, 0.45
-STEP = HOP * STRIDE  # samples
+SPREAD_AXES = 64
 
 
 class TaggerNetwork(nn.Module):
@@ -41,6 +38,11 @@ class TaggerNetwork(nn.Module):
         self.register_buffer("prototypes", torch.zeros(len(known), MonoCnn.width))
         self.register_buffer("spread", torch.zeros(SPREAD_AXES, MonoCnn.width))
 
+    def forward(self, steps: Tensor) -> tuple[Tensor, Tensor]:
+        """Scores (step, class) and embeddings (step, width) of audio (step, sample)."""
+        embeddings = self.embed(self.embed.mel_power(steps.flatten()[None]))[0][0]
+        return self.classify(embeddings)[:, 0].softmax(1), embeddings
+
     def rehearsal(self) -> Tensor:
         """An embedding (class, width) of each known class, drawn at random."""
         return self.prototypes + torch.randn_like(self.prototypes[:, :SPREAD_AXES]) @ self.spread
@@ -60,42 +62,19 @@ class TaggerNetwork(nn.Module):
         return network.eval()
 
 
-class NetworkTagger(Tagger):
+class NetworkTagger(StepTagger):
     """Runs a network that is in evaluation mode."""
 
-    is_exclusive, example_threshold = True, 0.45
-
     def __init__(self, network: TaggerNetwork, threshold: float) -> None:
-        self.network, self.classes, self.threshold = network, network.classify.labels, threshold
-        self.groups = {name: own for name, own in GROUPS.items() if {*own} <= {*self.classes}}
+        super().__init__(network.classify.labels, threshold)
+        self.network = network
 
     @cached_property
     def key(self) -> str:  # type: ignore[override]
         weights = (each.numpy(force=True).tobytes() for each in self.network.embed.parameters())
         return hashlib.sha256(b"".join(weights)).hexdigest()
 
-    def _embeddings(self, audio: np.ndarray) -> Tensor:
-        # Few lengths, since convolutions are planned anew for each.
-        padded = torch.from_numpy(np.pad(audio, (0, -len(audio) % (4 * STEP))))
-        cnn = self.network.embed
-        steps = cnn(cnn.mel_power(padded[None].to(self.network.spread.device)))[0]
-        return steps[0, : max(1, round(len(audio) / STEP))]  # type: ignore[no-any-return]
-
     @torch.no_grad()
-    def __call__(self, audio: np.ndarray) -> np.ndarray:
-        return self.network.classify(self._embeddings(audio))[:, 0].softmax(1).numpy(force=True)
-
-    @torch.no_grad()
-    def embed(self, audio: np.ndarray) -> np.ndarray:
-        return self._embeddings(audio).numpy(force=True)
-
-
-class Everyday(NetworkTagger):
-    """Speech and 56 everyday sounds. It is the one that `any-array` ships with.
-
-    Args:
-        threshold: The score below which a source is `other`.
-    """
-
-    def __init__(self, threshold: Share = THRESHOLD) -> None:
-        super().__init__(TaggerNetwork.shipped(), threshold)
+    def heard(self, steps: np.ndarray) -> Sequence[np.ndarray]:
+        outputs = self.network(torch.from_numpy(steps).to(self.network.spread.device))
+        return [each.numpy(force=True) for each in outputs]

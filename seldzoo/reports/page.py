@@ -9,7 +9,6 @@ import jinja2
 import soundfile
 
 from seldzoo.io.files import write_text
-from seldzoo.reports.plots import to_png
 
 if TYPE_CHECKING:
     from seldzoo.reports.summary import Summary
@@ -26,6 +25,8 @@ def render(template: str, path: Path, **values: Any) -> None:
 
 def write_page(path: Path, title: str, summary: "Summary", config_text: str) -> None:
     """The report of a run or of a test."""
+    from seldzoo.reports.plots import to_png
+
     sounds = {name: io.BytesIO() for name in summary.sounds}
     for name, file in sounds.items():
         soundfile.write(file, summary.sounds[name], LISTENING_RATE, format="FLAC")

@@ -1,12 +1,10 @@
 """The report of one recording: a page that plays it, and each of its sources alone."""
 
-import io
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.image import imsave
 
 from seldzoo.arrays import Array
 from seldzoo.arrays.symmetry import practical_ambiguity
@@ -16,11 +14,11 @@ from seldzoo.events import Events
 from seldzoo.events.sources import rows_by_source
 from seldzoo.inference.separation import Separator
 from seldzoo.io.audio import Audio
-from seldzoo.io.opus import OpusWriter
+from seldzoo.io.web_media import OpusWriter, to_jpeg
+from seldzoo.reports.colours import colour, glowing
 from seldzoo.reports.page import LISTENING_RATE, render
 from seldzoo.reports.spectrogram import spectrogram
 from seldzoo.reports.tables import clock, source_grid
-from seldzoo.reports.timeline import colour
 
 AUDIO_BYTES, BITS_A_SECOND = 24e6, (6000, 32000)
 COLUMNS, READ_S, PATH_STEP_DEG = 16000, 30, 3
@@ -92,7 +90,6 @@ def write_report(
     microphones, sources = array.microphones_of(audio), _sources(events)
     first = microphones.mixed(np.eye(1, array.channels)).at_rate(LISTENING_RATE)
     levels, peak = spectrogram(first, COLUMNS)
-    imsave(picture := io.BytesIO(), levels[::-2], 0, 1, "magma", "jpeg")
     # A track goes on a little around its sounds.
     total_s = audio.duration_s + 1.5 * sum(each["active_s"] for each in sources)
     bits, gain = int(np.clip(8 * AUDIO_BYTES / (total_s + 1), *BITS_A_SECOND)), 0.9 / (peak + 1e-6)
@@ -111,5 +108,5 @@ def write_report(
         sounds={"all": mixture.close(), **_alone(separator, sources, gain, bits, show)},
         sources=sources,
         length_s=max(audio.duration_s, 0.1),
-        picture=picture.getvalue(),
+        picture=to_jpeg(glowing(levels[::-2])),
     )

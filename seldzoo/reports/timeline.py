@@ -3,9 +3,7 @@
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -13,21 +11,13 @@ from seldzoo.core.geometry import wrap
 from seldzoo.events import Events
 from seldzoo.events.sources import rows_by_source
 from seldzoo.io.audio import Audio
+from seldzoo.reports.colours import PALETTE, colour
 from seldzoo.reports.plots import figure
 from seldzoo.reports.spectrogram import spectrogram
 
 COLUMNS, SHORTEST = 1200, 0.003  # the least share of the width that an event is drawn with
 MOST_LANES_A_NAME, MOST_NAMED = 4, 12
 REFERENCE_GREY, IGNORED_GREY = "0.8", "0.94"
-# Strong colours first, and no grey, which is the reference's.
-PALETTE = [
-    to_hex(colormaps["tab20"](at)) for first in (0, 1) for at in range(first, 20, 2) if at // 2 != 7
-]
-
-
-def colour(rank: int) -> str:
-    """Of the source that is this far from the longest."""
-    return PALETTE[rank % len(PALETTE)]
 
 
 def lowest_azimuth(azimuths: np.ndarray) -> int:

@@ -75,7 +75,7 @@ class Planner:
         ]
         self.others = [name for name in self.sounds if name not in self.speech]
         self.frames = round(settings.duration_s / FRAME_S)
-        self.anywhere = Zone((-180, 180), settings.elevation_deg, settings.distance_m)
+        self.anywhere = Zone(*settings.source_angles(), settings.distance_m)
         self.sources: list[Source] = []
 
     def plan(self) -> list[Source]:
@@ -164,7 +164,9 @@ class Planner:
             elevation = (elevation + turned * np.sin(heading)).clip(*zone.elevation_deg)
             azimuth = azimuth + turned * np.cos(heading)
             low, high = zone.azimuth_deg
-            if high - low < 360:  # turn back at the zone's edge
+            if high == low:
+                azimuth = np.full_like(azimuth, low)
+            elif high - low < 360:  # turn back at the zone's edge
                 azimuth = high - np.abs((azimuth - low) % (2 * (high - low)) - (high - low))
         vectors = to_vectors(azimuth, elevation)
         nearest, farthest = zone.distance_m

@@ -17,6 +17,7 @@ from seldzoo.scenes.acoustics import Acoustics, Hearing
 from seldzoo.scenes.banks import SoundBank
 from seldzoo.scenes.faults import add_faults
 from seldzoo.scenes.layouts import FRAME_S, Planner, Source, audible, draw_place
+from seldzoo.scenes.mounting import Mounted
 from seldzoo.scenes.settings import SceneSettings
 
 MASKED_DB = 15  # a sound this far below the noise is not labelled
@@ -45,7 +46,7 @@ class Simulator:
         seed: int = 0,
     ) -> None:
         if settings.layout == "auto":
-            is_phone = array.spec["name"] == "phone"
+            is_phone = array.spec["name"] == "phone" and not settings.is_confined
             settings = dataclasses.replace(settings, layout="handheld" if is_phone else "surround")
         for name in set(settings.unlabelled) - set(bank.classes):
             raise UserError(f"The bank has no class {name!r}. {suggest(name, bank.classes)}")
@@ -59,7 +60,9 @@ class Simulator:
 
     @cached_property
     def acoustics(self) -> Acoustics:
-        return Acoustics(self.array, self.sample_rate)
+        surface, gap_m = self.settings.surface, self.settings.surface_gap_m
+        heard = self.array if surface == "none" else Mounted(self.array, surface, gap_m)
+        return Acoustics(heard, self.sample_rate)
 
     @property
     def key(self) -> str:

@@ -15,9 +15,11 @@ BOUNDS = {
     "rt60_s": (0, 3),
     "snr_db": (-20, 120),
     "distance_m": (0.2, 20),
+    "azimuth_deg": (-360, 360),
     "elevation_deg": (-90, 90),
     "speed_deg_s": (0, 180),
 }
+OPEN_SIDES = {"wall": ("azimuth_deg", -85, 85), "table": ("elevation_deg", 3, 90)}
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,11 @@ class SceneSettings:
         moving_share: The share of events that move.
         speed_deg_s: How fast they move.
         distance_m: How far away sources are, as far as the room allows.
+        azimuth_deg: Where sources stand, such as `[-60, 60]` for the front or `[120, 240]` behind.
         elevation_deg: How far above or below the horizon.
+        surface: A `wall` behind the array, or a `table` under it. It reflects, and sources stay on
+            the array's side of it.
+        surface_gap_m: From that surface to the nearest microphone.
         level_share: The share of sources that are squeezed to a fifth of that, as in most rooms.
         direct_db: The direct sound's level, which is below 0 for a source that faces away.
         near_field: Let waves be spherical at the array, as those of close sources are.
@@ -69,7 +75,10 @@ class SceneSettings:
     moving_share: Share = 0.2
     speed_deg_s: Range = (10.0, 40.0)
     distance_m: Range = (0.6, 4.0)
+    azimuth_deg: Range = (-180.0, 180.0)
     elevation_deg: Range = (-45.0, 45.0)
+    surface: Literal["none", "wall", "table"] = "none"
+    surface_gap_m: Annotated[float, Field(ge=0, le=0.5)] = 0.02
     level_share: Share = 0.0
     direct_db: Range = (0.0, 0.0)
     near_field: bool = False
@@ -90,3 +99,23 @@ class SceneSettings:
                 raise UserError(
                     f"{name} is [{low:g}, {high:g}]. Give [low, high] within {lowest} to {highest}."
                 )
+        if self.layout == "handheld" and self.is_confined:
+            raise UserError("A handheld array has no surface or azimuth_deg. Use layout surround.")
+        self.source_angles()
+
+    @property
+    def is_confined(self) -> bool:
+        return self.surface != "none" or self.azimuth_deg[1] - self.azimuth_deg[0] < 360
+
+    def source_angles(self) -> tuple[Range, Range]:
+        """The ranges of azimuth and of elevation that the surface leaves."""
+        ranges = {"azimuth_deg": self.azimuth_deg, "elevation_deg": self.elevation_deg}
+        if self.surface != "none":
+            name, lowest, highest = OPEN_SIDES[self.surface]
+            low, high = ranges[name] = max(ranges[name][0], lowest), min(ranges[name][1], highest)
+            if low > high:
+                raise UserError(
+                    f"{name} puts every source on the other side of the {self.surface}. "
+                    f"Give a range that reaches into {lowest} to {highest}."
+                )
+        return ranges["azimuth_deg"], ranges["elevation_deg"]

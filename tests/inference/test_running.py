@@ -15,6 +15,8 @@ import seldzoo
 from seldzoo import Events, Task, load_array, registry
 from seldzoo.batches.recipe import evaluating
 from seldzoo.convert.onnx import export
+from seldzoo.inference import Runner
+from seldzoo.models.running import ModuleDetector
 from seldzoo.io.audio import Samples
 from seldzoo.io.audio_files import AudioFile
 
@@ -49,10 +51,7 @@ def test_an_export_equals_the_model_at_any_length(name, phone_run, phone_folder)
     ]
     for samples in (9001, 100_000):
         audio = recorded[:, :samples]
-        runner = model.runner()
-        runner.detector.window_for = lambda _, usual=runner.detector.window: (
-            usual
-        )  # as a graph must
+        runner = Runner(ModuleDetector(model)) if name == "locator" else model.runner()
         ((frames, detections),) = runner.scan(model.task, Samples(audio, 16000))
         expected = [each for each in detections if each is not None]
         for found, wanted in zip(session.run(None, {"audio": audio[None]}), expected, strict=True):

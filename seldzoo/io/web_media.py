@@ -1,6 +1,7 @@
-"""Small audio that every browser plays: Opus in WebM."""
+"""Small media that every browser shows: Opus in WebM, and JPEG."""
 
 import io
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -26,3 +27,11 @@ class OpusWriter:
         self._container.mux(self._stream.encode(None))
         self._container.close()
         return self._file.getvalue()
+
+
+def to_jpeg(pixels: np.ndarray) -> bytes:
+    """Of bytes (row, column, red green blue)."""
+    coder = av.CodecContext.create("mjpeg", "w")
+    coder.height, coder.width = pixels.shape[:2]
+    coder.pix_fmt, coder.time_base, coder.qmin, coder.qmax = "yuvj420p", Fraction(1), 4, 4
+    return bytes(coder.encode(av.VideoFrame.from_ndarray(pixels, "rgb24"))[0])
