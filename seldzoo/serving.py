@@ -1,6 +1,7 @@
 """`seldzoo.load` and `seldzoo.Stream`, which import torch only for a model that needs it."""
 
 import os
+from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any, Literal
 
@@ -23,19 +24,29 @@ def has_graphs(checkpoint: PathLike, options: config.Tree) -> bool:
 
 
 def load(
-    checkpoint: PathLike, model: Any = None, runtime: Runtime | None = None, **options: Any
+    checkpoint: PathLike | Sequence[PathLike],
+    model: Any = None,
+    runtime: Runtime | None = None,
+    **options: Any,
 ) -> Any:
     """A saved model, on the CPU and ready to predict. Loading runs no code from the file.
 
     Args:
         checkpoint: A pretrained name, a file, a run folder, an exported `.onnx` file,
-            `hf://owner/repository` or `wandb://entity/project/artifact:version`.
+            `hf://owner/repository` or `wandb://entity/project/artifact:version`. A list of them
+            gives an ensemble.
         model: The class or an instance of a model that is not registered.
         runtime: `onnx` runs `any-array` or `locator` without torch, for prediction alone. It is
             the default only where torch is not installed.
         **options: Options to change, such as `threshold=0.3`, and parts that are not registered.
     """
     config.convert(Runtime | None, runtime, "runtime")
+    if not isinstance(checkpoint, str | os.PathLike):
+        members = [load(each, model, runtime, **options) for each in checkpoint]
+        with needing_full_install():
+            from seldzoo.models.ensemble import Ensemble
+
+        return Ensemble(members)
     if os.fspath(checkpoint).lower().endswith(".onnx"):
         return exported.read_export(locate(checkpoint), **options)
     if has_graphs(checkpoint, options) and (

@@ -36,6 +36,7 @@ class Recipe:
             epoch. By default F for blocks, and else the SELD error.
         patience: Stop after this many validations without a better figure.
         validate_every: Epochs between validations.
+        tune_thresholds: After training, choose each label's threshold on the validation split.
         balance: Oversample so that every combination of labels is equally common.
         swap: Swap channels by the array's symmetries (audio channel swapping, ACS).
         speed: Play each chunk faster or slower by up to this share, which moves its pitch too.
@@ -59,6 +60,7 @@ class Recipe:
     monitor: tuple[str, ...] = ()
     patience: PositiveInt | None = None
     validate_every: PositiveInt = 1
+    tune_thresholds: bool = True
     balance: bool = False
     swap: bool = False
     speed: Annotated[float, Field(ge=0, le=1)] = 0.0

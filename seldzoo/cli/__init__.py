@@ -19,6 +19,7 @@ COMMANDS = {
     "fit": "fit",
     "crossval": "crossval",
     "test": "test",
+    "compare": "compare",
     "predict": "predict",
     "stream": "stream",
     "calibrate": "calibrate",

@@ -1,11 +1,14 @@
 """What `predict` prints and writes for one recording."""
 
+import io
 import json
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from seldzoo.arrays import Array
 from seldzoo.cli.output import rounded
@@ -14,6 +17,7 @@ from seldzoo.events import Events
 from seldzoo.events.writing import SUFFIXES
 from seldzoo.inference import Runner
 from seldzoo.io.audio import Audio
+from seldzoo.io.files import write_bytes
 from seldzoo.io.outputs import Output
 from seldzoo.reports.tables import clock, event_grid, print_grid, source_grid
 
@@ -35,7 +39,10 @@ class Answer:
         self.path, asked = self.audio.path, self.arguments
         # The picture first, or a table written beside the audio would be its reference.
         suffixes = [".png"] * asked.plot + [SUFFIXES.get(asked.format, ".csv")] * bool(asked.out)
-        names = [self.path.stem + suffix for suffix in suffixes + [".html"] * asked.report]
+        names = [
+            self.path.stem + suffix
+            for suffix in suffixes + [".html"] * asked.report + [".npz"] * asked.dense
+        ]
         self.outputs = [self._output((asked.out or Path()) / name) for name in names]
         for output in self.outputs:
             output.check()
@@ -58,12 +65,20 @@ class Answer:
             with output.writing() as target:
                 if target.suffix == ".png":
                     self._plot(events, target)
+                elif target.suffix == ".npz":
+                    self._dense(target)
                 elif target.suffix == ".html":
                     from seldzoo.reports.recording import write_report
 
                     write_report(target, self.path.name, self.audio, self.array, events, show)
                 else:
                     events.write(target, self.arguments.format, classes, self.audio.sample_rate)
+
+    def _dense(self, target: Path) -> None:
+        task, found = self.runner.dense(*self.runner.prepare(self.audio, None, self.array, True))
+        fields = {name: each for name, each in found._asdict().items() if each is not None}
+        np.savez(content := io.BytesIO(), labels=task.labels, frame_s=task.frame_s, **fields)
+        write_bytes(target, content.getvalue())
 
     def _plot(self, events: Events, target: Path) -> None:
         from seldzoo.reports.plots import save

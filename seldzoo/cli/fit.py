@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seldzoo.cli.output import show_scores
-from seldzoo.cli.parsing import add_trust_array
+from seldzoo.cli.parsing import Once, add_trust_array
 
 if TYPE_CHECKING:
     from seldzoo.training.settings import Settings
@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--model", metavar="NAME", help="from `seldzoo list models`")
     parser.add_argument("--data", metavar="NAME", help="from `seldzoo list data`; default: scenes")
     parser.add_argument("--config", metavar="YAML", help="options, which flags override")
-    parser.add_argument("--checkpoint", metavar="C", help="start from a saved model")
+    parser.add_argument("--checkpoint", metavar="C", action=Once, help="start from a saved model")
     parser.add_argument("--seed", type=int, metavar="N", help="default: 0")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
     parser.add_argument("--resume", action="store_true", help="go on with the run in --out")

@@ -14,6 +14,15 @@ class Parser(argparse.ArgumentParser):
         raise UserError(f"{message}. See `{self.prog} --help`.")
 
 
+class Once(argparse.Action):
+    """For an option whose repetition would otherwise be ignored in silence."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(namespace, self.dest) is not None:
+            parser.error(f"{flag} is given twice, and this command takes one")
+        setattr(namespace, self.dest, value)
+
+
 def parse(parser: Parser, words: list[str]) -> argparse.Namespace:
     """The arguments. For each name in the command's `trees`, the attribute becomes a tree."""
     plain, dotted, remaining = [], [], iter(words)

@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--events", action="store_true", help="list the events, however many there are")
     add("--json", action="store_true", help="print one object for each recording")
     add("--separate", action="store_true", help="write each source to DIR/<stem>/track<N>.flac")
+    add("--dense", action="store_true", help="write every activity and direction to DIR/<stem>.npz")
     add_runtime(parser)
     add_overwrite(parser)
     add_trust_array(parser)
@@ -44,8 +45,9 @@ def run(arguments: Namespace) -> int:
     check_format(format)
     if out is None and format != "events":
         raise UserError(f"--format {format} is for files. Give --out a folder for them.")
-    if out is None and arguments.separate:
-        raise UserError("--separate writes files. Give --out a folder for them.")
+    for flag in ("separate", "dense") if out is None else ():
+        if getattr(arguments, flag):
+            raise UserError(f"--{flag} writes files. Give --out a folder for them.")
     is_mono = bool(arguments.array) and load_array(arguments.array).file_channels == 1
     paths = audio_files(arguments.audio, bool(out or arguments.plot or arguments.report), is_mono)
     from seldzoo.serving import runner_for

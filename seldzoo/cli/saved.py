@@ -8,11 +8,13 @@ from seldzoo.cli.parsing import names
 from seldzoo.core.errors import UserError, suggest
 
 TREES = ("model",)
+CHECKPOINT_HELP = "a pretrained name, file or run folder; repeat it for an ensemble"
 
 
 def add_model_arguments(parser: ArgumentParser, default: str | None = "any-array") -> None:
-    sources = "a pretrained name, file or run folder" + f"; default: {default}" * bool(default)
-    parser.add_argument("--checkpoint", metavar="C", default=default, help=sources)
+    text = f"{CHECKPOINT_HELP}; default: {default}" if default else CHECKPOINT_HELP
+    parser.add_argument("--checkpoint", metavar="C", action="append", help=text)
+    parser.set_defaults(default_checkpoint=default)
     parser.add_argument(
         "--array", metavar="A", help="what records; by default an array.yaml beside the audio"
     )
@@ -32,16 +34,19 @@ def add_runtime(parser: ArgumentParser) -> None:
 
 
 def load_model(arguments: Namespace) -> Any:
-    checkpoint, options = arguments.checkpoint, arguments.model
-    if not checkpoint:
+    checkpoints = arguments.checkpoint or [getattr(arguments, "default_checkpoint", None)]
+    if not all(checkpoints):
         raise UserError(
             "--checkpoint is required: a run folder, a file, or a name from "
             "`seldzoo list checkpoints`."
         )
     from seldzoo.serving import has_graphs, load
 
+    checkpoint, options = checkpoints if checkpoints[1:] else checkpoints[0], arguments.model
     runtime: Any = getattr(arguments, "runtime", "torch")
-    runtime = runtime or ("onnx" if has_graphs(checkpoint, options) else None)
+    runtime = runtime or (
+        "onnx" if not checkpoints[1:] and has_graphs(checkpoints[0], options) else None
+    )
     model = load(checkpoint, None, runtime, **options)
     if not hasattr(model, "to"):
         return model
@@ -56,7 +61,7 @@ def load_named(arguments: Namespace) -> tuple[Any, list[str]]:
     if hasattr(model, "naming") and (arguments.tagger or classes or arguments.examples):
         return model.naming(arguments.tagger, classes, arguments.examples), []
     if arguments.tagger or arguments.examples:
-        raise UserError(f"{arguments.checkpoint} has no tagger to replace. Use any-array.")
+        raise UserError("This model has no tagger to replace. Use any-array.")
     if not classes:
         return model, []
     from seldzoo.events.classes import canonical

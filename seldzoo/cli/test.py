@@ -7,14 +7,14 @@ from typing import Any
 
 from seldzoo.cli.output import show_scores
 from seldzoo.cli.parsing import add_overwrite, add_trust_array
-from seldzoo.cli.saved import add_naming_arguments, load_named
+from seldzoo.cli.saved import CHECKPOINT_HELP, add_naming_arguments, load_named
 from seldzoo.core.errors import UserError
 
 TREES = ("model", "tagger", "data", "trainer")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--checkpoint", metavar="C", help="a pretrained name, file or run folder")
+    parser.add_argument("--checkpoint", metavar="C", action="append", help=CHECKPOINT_HELP)
     parser.add_argument("--data", metavar="NAME", help="from `seldzoo list data`")
     parser.add_argument("--intervals", action="store_true", help="add 95%% jackknife intervals")
     parser.add_argument(
@@ -48,9 +48,10 @@ def run(arguments: Namespace) -> None:
     from seldzoo.core import config, registry
     from seldzoo.io.files import digest
     from seldzoo.io.outputs import Output
+    from seldzoo.io.runs import JACKKNIFE_FILE, METRICS_FILE, REPORT_FILE
     from seldzoo.models.running import card_of
     from seldzoo.training.evaluation import evaluate
-    from seldzoo.training.folder import METRICS_FILE, REPORT_FILE, is_first_process
+    from seldzoo.training.folder import is_first_process
     from seldzoo.training.trainer import trainer_options
 
     data = registry.data.create(config.with_data_name(arguments.data, None))
@@ -65,7 +66,9 @@ def run(arguments: Namespace) -> None:
         )
     settings = {"checkpoint": arguments.checkpoint, "data": data.spec}
     settings |= {"model": card_of(model).spec, "classes": [*card_of(model).task.classes]}
-    names = (REPORT_FILE, METRICS_FILE) if arguments.out and is_first_process() else ()
+    names = (
+        (REPORT_FILE, METRICS_FILE, JACKKNIFE_FILE) if arguments.out and is_first_process() else ()
+    )
     outputs = [
         Output(arguments.out / name, digest(settings), arguments.overwrite) for name in names
     ]
@@ -79,20 +82,33 @@ def run(arguments: Namespace) -> None:
 
 
 def _write_report(
-    model: Any, data: Any, result: Any, settings: dict[str, Any], report: Any, metrics: Any
+    model: Any,
+    data: Any,
+    result: Any,
+    settings: dict[str, Any],
+    report: Any,
+    metrics: Any,
+    jackknife: Any,
 ) -> None:
     import yaml
 
     from seldzoo.reports.page import write_page
     from seldzoo.reports.summary import Summary
-    from seldzoo.training.folder import write_metrics
+    from seldzoo.training.folder import write_jackknife, write_metrics
 
     with metrics.writing() as path:
-        write_metrics(
-            path.parent, {"edition": result.scores["edition"], **result.scores.flat("test/")}
-        )
-    summary = Summary.of_run(model, result.scores, [], data.recordings("test"), result.confusion)
+        write_metrics(path.parent, result.summary())
+    with jackknife.writing() as path:
+        write_jackknife(path.parent, result.left_out())
+    summary = Summary.of_run(
+        model, result.scores, [], data.recordings("test"), (), result.confusion
+    )
     where = Path(data.spec.get("root") or data.spec["name"]).resolve().name
     text = yaml.safe_dump(settings, sort_keys=False, default_flow_style=None, allow_unicode=True)
     with report.writing() as path:
-        write_page(path, f"{Path(settings['checkpoint']).name} on {where}", summary, text)
+        write_page(
+            path,
+            f"{' + '.join(Path(each).name for each in settings['checkpoint'])} on {where}",
+            summary,
+            text,
+        )

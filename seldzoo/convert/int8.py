@@ -78,11 +78,13 @@ def _with_int8_weights(model: Any) -> Any:
     """Other large tensors are only stored in 8 bits, with a scale for each row."""
     graph, as_tensor, node = model.graph, onnx.numpy_helper.from_array, onnx.helper.make_node
     for tensor in [*graph.initializer]:
-        is_large = np.prod(tensor.dims) >= FEWEST_WEIGHTS / 2 and tensor.dims[-1] >= SHORTEST_ROW
-        if tensor.data_type != onnx.TensorProto.FLOAT or not is_large:
+        if tensor.data_type != onnx.TensorProto.FLOAT or np.prod(tensor.dims) < FEWEST_WEIGHTS / 4:
+            continue
+        row = (1, 2, 3) if len(tensor.dims) == 4 else (-1,)  # a convolution's row is a filter
+        if np.prod([tensor.dims[axis] for axis in row]) < SHORTEST_ROW:
             continue
         name, values = tensor.name, onnx.numpy_helper.to_array(tensor)
-        scales = np.abs(values).max(-1, keepdims=True) / 127 + np.float32(1e-30)
+        scales = np.abs(values).max(row, keepdims=True) / 127 + np.float32(1e-30)
         tensor.CopyFrom(as_tensor(np.rint(values / scales).astype(np.int8), f"{name}.int8"))
         graph.initializer.append(as_tensor(scales, f"{name}.scales"))
         cast = node("Cast", [tensor.name], [f"{name}.steps"], to=onnx.TensorProto.FLOAT)

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from seldzoo.arrays import Array
 from seldzoo.batches.recipe import evaluating
-from seldzoo.convert.stages import stage_facts, stage_graphs
+from seldzoo.convert.stages import stage_facts, stage_graphs, unchanged_stages
 from seldzoo.convert.tracing import traced
 from seldzoo.core.errors import UserError, import_extra
 from seldzoo.heads import Detections
@@ -69,6 +69,7 @@ def facts_of(model: Any, task: Task) -> Facts:
         task=task.to_dict(),
         labels=[*task.labels],
         threshold=detector.threshold,
+        class_thresholds=dict(detector.class_thresholds),
         model=card.spec,
         trained_on=sorted(card.trained_on),
         window=dataclasses.astuple(detector.window),
@@ -102,7 +103,7 @@ def graphs_of(model: Any, array: Array | None = None) -> Export:
     with evaluating(model):
         names = [f"window_{name}" for name, e in detect(noise)._asdict().items() if e is not None]
     graphs = {"window": traced(model, outputs, {"window": noise}, names)}
-    graphs |= stage_graphs(model, [task.array]) if has_stages else {}
+    graphs |= stage_graphs(model, [task.array], unchanged_stages(model)) if has_stages else {}
     return Export(graphs, own.widened(margin), task, facts_of(model, task))
 
 
@@ -111,10 +112,16 @@ def export(model: Any, path: PathLike, array: Array | None = None) -> None:
     write_bytes(path, graphs_of(model, array).file())
 
 
+def _without_notes(graph: Any) -> None:
+    graph.ClearField("value_info")
+    for node in graph.node:
+        node.ClearField("name")
+
+
 def _sharing(onnx: Any, stage: Any, host: bytes) -> str:
     """A stage as text. For the weights that `host` holds too, it says only where they are."""
     stage = onnx.ModelProto.FromString(stage.SerializeToString())
-    stage.graph.ClearField("value_info")
+    _without_notes(stage.graph)
     for tensor in stage.graph.initializer:
         if len(tensor.raw_data) >= SHARED_BYTES and (offset := host.find(tensor.raw_data)) >= 0:
             onnx.external_data_helper.set_external_data(
@@ -133,6 +140,8 @@ def _looped(onnx: Any, body: Any, task: Task, window: Window) -> Any:
         ]
         for each in body.output
     }
+    body = onnx.compose.add_prefix_graph(body, "_", rename_inputs=False, rename_outputs=False)
+    _without_notes(body)
     step, length = window.frames * frame, window.length * frame
     constants = {
         **{"zero": [0], "one": [1], "two": [2], "step": [step], "length": [length]},

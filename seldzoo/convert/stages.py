@@ -1,6 +1,7 @@
 """The stages of `any-array` as graphs that take any array, for `seldzoo.inference.graphs`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,12 +10,15 @@ from torch.export import Dim
 
 from seldzoo.arrays import Array, load_array
 from seldzoo.convert.tracing import traced
+from seldzoo.core.errors import import_extra
 from seldzoo.features.directional import as_tensors
 from seldzoo.inference.graphs import feature_inputs, features_stage
 from seldzoo.inference.locating import Memory
 from seldzoo.inference.tagging import STEP
+from seldzoo.io.hubs import shipped
 from seldzoo.models.any_array import AnyArray
 from seldzoo.models.locator import Locator
+from seldzoo.models.saving import load
 from seldzoo.models.tagger import TaggerNetwork
 
 FREE = Dim.DYNAMIC
@@ -70,10 +74,30 @@ def tagger_graph(network: TaggerNetwork) -> Any:
     return traced(network, heard, inputs, ["scores", "embeddings"], {"steps": {0: FREE}})
 
 
-def stage_graphs(model: Locator, arrays: Iterable[Array]) -> dict[str, Any]:
-    graphs = {features_stage(model.tables(each)): features_graph(model, each) for each in arrays}
-    graphs["locator"] = locator_graph(model)
-    return graphs | ({"tagger": tagger_graph(model.tagger)} if isinstance(model, AnyArray) else {})
+def unchanged_stages(model: Locator) -> dict[str, Any]:
+    """The shipped graphs of the locator, if it is the pretrained one. They are slow to trace."""
+    pretrained, own = load(shipped("locator")), model.state_dict()
+    settings = [
+        (e.task.frame_samples, e.features.design, e.tracks, e.sharpness, e.apart)
+        for e in (model, pretrained)
+    ]
+    is_same = all(torch.equal(own[name], each) for name, each in pretrained.state_dict().items())
+    names = ("features", "coincident_features", "locator") * (
+        is_same and settings[0] == settings[1]
+    )
+    onnx = import_extra("onnx", "onnx")
+    return {name: onnx.load(shipped("any-array") / f"{name}.onnx") for name in names}
+
+
+def stage_graphs(
+    model: Locator, arrays: Iterable[Array], ready: Mapping[str, Any] = {}
+) -> dict[str, Any]:
+    """For arrays like these. Those that are `ready` are not traced again."""
+    makers = {features_stage(model.tables(e)): partial(features_graph, model, e) for e in arrays}
+    makers["locator"] = partial(locator_graph, model)
+    if isinstance(model, AnyArray):
+        makers["tagger"] = partial(tagger_graph, model.tagger)
+    return {name: ready.get(name) or make() for name, make in makers.items()}
 
 
 def stage_facts(model: Locator) -> dict[str, Any]:

@@ -39,6 +39,7 @@ ModelSpec = Annotated[Spec, Part("models")]
 FeaturesSpec = Annotated[Spec, Part("features")]
 BackboneSpec = Annotated[Spec, Part("backbones")]
 HeadSpec = Annotated[Spec, Part("heads")]
+TaggerSpec = Annotated[Spec, Part("taggers")]
 Share = Annotated[float, pydantic.Field(ge=0, le=1)]
 
 

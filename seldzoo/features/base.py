@@ -44,12 +44,16 @@ class Features(nn.Module):
             so that it can be cached.
         is_array_free: Whether the output means the same whatever the array.
         can_mix: Whether `mix` is defined, so that mixing needs no audio.
+        hears_far: Whether "nearby" is more than a label frame, so that a stream cannot add frames.
+        key: Differs whenever something outside its options and code would change what is cached.
     """
 
     shape: FeatureShape
     is_local = False
     is_array_free = False
     can_mix = False
+    hears_far = False
+    key = ""
 
     def tables(self, array: Array) -> dict[str, Tensor]:
         """Keyword arguments that let `extract` hear another array, if `is_array_free`."""
@@ -69,6 +73,10 @@ class Features(nn.Module):
 
     def finish(self, extracted: Tensor) -> Tensor:
         """The part that looks at a whole window, such as removing its mean."""
+        return extracted
+
+    def for_head(self, extracted: Tensor) -> Tensor:
+        """The part of what `extract` gave that a head is shown."""
         return extracted
 
     def mix(self, first: Tensor, second: Tensor, gains_db: Tensor) -> Tensor:

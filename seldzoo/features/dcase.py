@@ -203,7 +203,11 @@ class MagnitudePhase(Features):
     is_local = True
 
     def __init__(
-        self, task: Task, size: Annotated[int, Field(ge=64, le=8192)] = 512, log: bool = False, relative: bool = False
+        self,
+        task: Task,
+        size: Annotated[int, Field(ge=64, le=8192)] = 512,
+        log: bool = False,
+        relative: bool = False,
     ) -> None:
         super().__init__()
         self.spectra = ShortTimeSpectra(size, size // 2, size, torch.hamming_window)

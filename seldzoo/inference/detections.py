@@ -41,7 +41,7 @@ class Detections(NamedTuple):
 
         return self.map(convert)
 
-    def to_events(self, task: Task, threshold: float, first_frame: int = 0) -> Events:
+    def to_events(self, task: Task, threshold: float | np.ndarray, first_frame: int = 0) -> Events:
         """A row for each active track in each frame of the first item."""
         first = self.map(lambda each: each[0]).numpy()
         cells = np.nonzero(first.activity > threshold)

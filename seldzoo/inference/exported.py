@@ -1,7 +1,6 @@
 """Models that run on ONNX Runtime: any exported file, and the graphs of the pretrained one."""
 
 import base64
-import copy
 import json
 import zlib
 from collections.abc import Sequence
@@ -69,6 +68,7 @@ class OnnxModel:
     def __init__(self, facts: Facts, stages: dict[str, Graph], any_array: bool = False) -> None:
         check_self_contained(facts.task.get("array"))
         self.facts, self.stages, self.any_array = facts, stages, any_array
+        self.seldzoo_trained_on = facts.trained_on  # which a test leaves out
         self.task, self.threshold = (
             Task(**config.resolve(Task, facts.task, "task")),
             facts.threshold,
@@ -78,6 +78,8 @@ class OnnxModel:
         window = self.facts.window and Window(*self.facts.window)
         detector = GraphDetector(self.stages["whole"], self.task, window, self.threshold)
         detector.block_frames = self.facts.block_frames
+        if self.threshold == self.facts.threshold:
+            detector.class_thresholds = self.facts.class_thresholds
         return Runner(detector)
 
     def predict(self, audio: Any, *arguments: Any, **options: Any) -> Events:
@@ -113,7 +115,8 @@ class OnnxAnyArray(OnnxLocator):
         examples: PathLike | None = None,
     ) -> "OnnxAnyArray":
         """As `seldzoo.models.any_array.AnyArray.naming`."""
-        model = copy.copy(self)
+        model = OnnxAnyArray(self.facts, self.stages, self.any_array)
+        model.threshold = self.threshold
         model._namer = renamed(self._namer, tagger, classes, examples)
         model.task = task_named_by(model._namer, self.task)
         return model

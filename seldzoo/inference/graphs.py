@@ -12,7 +12,6 @@ import onnxruntime
 
 from seldzoo.arrays import Array
 from seldzoo.arrays.beams import map_tables
-from seldzoo.events import count_frames
 from seldzoo.inference.detections import Detections
 from seldzoo.inference.locating import WINDOW, Locating, Memory, unnamed
 from seldzoo.inference.runner import MOST_WORKERS, Detector, Tables, side_by_side
@@ -69,16 +68,10 @@ class GraphDetector(_OnThreads):
 
     def __init__(self, graph: Graph, task: Task, own: Window | None, threshold: float) -> None:
         super().__init__(self._detect, task, own, threshold)
-        self.graph, size = graph, own.frames if own else 1
-        self._longest = max(1, count_frames(LONGEST_INPUT_S, task.frame_s) // size) * size
-        self._context = -(-max(self.window.before, self.window.after) // size) * size
+        self.graph = graph
 
     def window_for(self, frames: int) -> Window:
-        """Whole windows of the graph's, so that it cuts a long recording where it would anyway."""
-        is_long = frames > self._longest
-        return (
-            Window(self._longest, self._context, self._context) if is_long else Window(frames or 1)
-        )
+        return self.window.repeated(frames, LONGEST_INPUT_S / self.task.frame_s)
 
     def _detect(self, audio: np.ndarray) -> Detections:
         found = [self.graph(audio=np.ascontiguousarray(each[None])) for each in audio]

@@ -1,7 +1,7 @@
 """The one runner: it cuts recordings into windows, and turns what a model says into events."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -19,7 +19,7 @@ from seldzoo.events import Events, count_frames
 from seldzoo.events.tracking import Tracker
 from seldzoo.inference.detections import Detections
 from seldzoo.inference.windows import Window, audible
-from seldzoo.io.audio import Audio, Samples
+from seldzoo.io.audio import Audio, Fitted, Samples
 from seldzoo.io.audio_files import AudioFile
 from seldzoo.io.channel_files import open_recording
 from seldzoo.task import Task
@@ -54,6 +54,7 @@ class Detector:
         hops: If `extract` gives features, how many frames of them make a label frame.
         any_array: Whether it serves every array, given that array's `tables`.
         tuned_array: If so, the one that it was last trained on, which it assumes.
+        class_thresholds: Those of the labels that do not use `threshold`.
         batch_s: How much audio it is given at once.
         block_frames: The lengths in any window must be multiples of this.
         keeps_state: Whether its `step` remembers the past of a stream.
@@ -64,6 +65,7 @@ class Detector:
     hops, any_array, batch_s, keeps_state = 0, False, 60.0, False
     block_frames, memory_s, step_share = 1, 3.0, 0.5
     tuned_array: Array | None = None
+    class_thresholds: Mapping[str, float] = {}
 
     def __init__(
         self,
@@ -74,6 +76,12 @@ class Detector:
     ) -> None:
         self.function, self.task, self.threshold = function, task, threshold
         self.window = window or Window(count_frames(5, task.frame_s))
+
+    @property
+    def thresholds(self) -> np.ndarray:
+        """For each label (label, 1)."""
+        own = [self.class_thresholds.get(label, self.threshold) for label in self.task.labels]
+        return np.array(own, np.float32)[:, None]
 
     @property
     def margin(self) -> int:
@@ -121,7 +129,8 @@ class Follower:
     listens_s = 0.0
 
     def __init__(self, detector: Detector, task: Task) -> None:
-        self.detector, self.task, self.threshold = detector, task, detector.threshold
+        self.detector, self.task = detector, task
+        self.threshold: Any = detector.thresholds
         self._tracker = Tracker()
 
     def __call__(self, events: Events, audio: np.ndarray, start_s: float) -> Events:
@@ -160,10 +169,14 @@ class Runner:
 
     def events(self, task: Task, audio: Audio, on_progress: Callable[[float], None]) -> Events:
         """Of prepared audio."""
-        return Tracker().number(self.rows(task, audio, self.detector.threshold, on_progress))
+        return Tracker().number(self.rows(task, audio, self.detector.thresholds, on_progress))
 
     def rows(
-        self, task: Task, audio: Audio, threshold: float, on_progress: Callable[[float], None]
+        self,
+        task: Task,
+        audio: Audio,
+        threshold: float | np.ndarray,
+        on_progress: Callable[[float], None] = lambda _: None,
     ) -> Events:
         """Every detection above the threshold, with no tracks yet."""
         tables = []
@@ -172,9 +185,24 @@ class Runner:
             on_progress(min(1, frames.stop * task.frame_s / audio.duration_s))
         return Events.concatenate(tables, audio.duration_s)
 
+    def dense(self, task: Task, audio: Audio) -> tuple[Task, Detections]:
+        """The task whose labels it gives, and the detections (frame, label, track) of the audio."""
+        pieces = [
+            found
+            for _, found in self.scan(
+                task, audio if audio.length else Fitted(audio, audio.channels, 1)
+            )
+        ]
+        fields = (
+            None if each[0] is None else np.concatenate(each, 1)[0]
+            for each in zip(*pieces, strict=True)
+        )
+        frames = count_frames(audio.duration_s, task.frame_s)
+        return task, Detections(*fields).map(lambda each: each[:frames])
+
     def set_threshold(self, threshold: float) -> None:
         """For this runner alone."""
-        self.detector.threshold = threshold
+        self.detector.threshold, self.detector.class_thresholds = threshold, {}
 
     def follower(self, task: Task) -> Follower:
         return Follower(self.detector, task)

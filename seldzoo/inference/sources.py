@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seldzoo.events import Events
+from seldzoo.inference.detections import Detections
 from seldzoo.inference.levels import LevelDetector
 from seldzoo.inference.runner import BATCHES_A_ROUND, Detector, Follower, Runner
 from seldzoo.inference.separation import Separator, Signals
@@ -144,6 +145,11 @@ class SourceRunner(Runner):
             for phrase, each in zip(own, helped, strict=True):
                 labels[phrase.rows] = namer.name(each)
         return events.replace(label=labels)
+
+    def dense(self, task: Task, audio: Audio) -> tuple[Task, Detections]:
+        """The locator's, since names are given to whole phrases."""
+        finder, unnamed = self._finder(task)
+        return Runner(finder).dense(unnamed, audio)
 
     def set_threshold(self, threshold: float) -> None:
         self.locator.threshold = threshold

@@ -27,6 +27,15 @@ class Window:
     def widened(self, frames: int) -> "Window":
         return Window(self.frames, self.before + frames, self.after + frames)
 
+    def repeated(self, frames: int, longest: float) -> "Window":
+        """For a recording of `frames` and a detector that itself cuts its input into this window.
+
+        Both its parts are whole windows, so that cuts fall where they would in one piece.
+        """
+        size = max(1, int(longest // self.frames)) * self.frames
+        context = -(-max(self.before, self.after) // self.frames) * self.frames
+        return Window(size, context, context) if frames > size else Window(max(1, frames))
+
     def cut(self, stretch: np.ndarray, steps_a_frame: int) -> np.ndarray:
         """Audio or features (channel, step, ...) as a view (window, channel, step, ...)."""
         size, hop = self.length * steps_a_frame, self.frames * steps_a_frame

@@ -32,6 +32,7 @@ class Description(pydantic.BaseModel):
     model: dict[str, Any]
     task: dict[str, Any]
     threshold: float
+    class_thresholds: dict[str, float] = {}
     tuned_array: dict[str, Any] | None = None
     parts: list[tuple[str, str, str]]  # kind, name and package
     training: Training = Training()

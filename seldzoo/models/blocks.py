@@ -26,7 +26,7 @@ def _crnn(channels: list[int], hidden: int) -> dict[str, Any]:
 
 def _recipe(**changes: Any) -> dict[str, Any]:
     shared = {"chunk_s": 1.0, "learning_rate": 0.002, "schedule": "one-cycle", "patience": 25}
-    return shared | changes
+    return shared | {"tune_thresholds": False} | changes
 
 
 class BlockDetector(Network):

@@ -9,5 +9,5 @@ class DcaseBaseline(Network):
     task_defaults = {"sample_rate": 24000}
     defaults = {
         "head": {"name": "multi-accdoa", "distance": True},
-        "recipe": {"epochs": 250, "batch_size": 128},
+        "recipe": {"epochs": 250, "batch_size": 128, "tune_thresholds": False},
     }

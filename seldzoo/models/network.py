@@ -122,7 +122,7 @@ class Network(Model):
             if not self.head.pools_itself:
                 step_s = shape.hop_s * self.stride
                 sequence = to_label_frames(sequence, step_s, self.task.frame_s, frames)
-            return self.head(sequence, extracted, frames)
+            return self.head(sequence, self.features.for_head(extracted), frames)
 
     def decode(self, extracted: Tensor, frames: int, reported: slice = slice(None)) -> Detections:
         """Detections for the `reported` ones of the label frames that `extract` has heard."""
@@ -176,7 +176,9 @@ class Network(Model):
             return spec
         package = Path(__file__).parents[1]
         homes = sorted({Path(str(code)).parent, package / "features", package / "arrays"})
-        key = digest(source_digest(*homes), self.spec["features"], self.task.sample_rate)
+        key = digest(
+            source_digest(*homes), self.spec["features"], self.features.key, self.task.sample_rate
+        )
         hop = self.task.frame_samples // self.hops
         return dataclasses.replace(
             spec, cache=FeatureCache(self._encode, hop, key, self.features.mix)
@@ -205,7 +207,9 @@ class NetworkDetector(ModuleDetector):
         parts = (type(network).forward, *map(type, network.children()))
         self.is_thread_safe = all(each.__module__.startswith("seldzoo.") for each in parts)
         is_plain = type(network).forward is Network.forward and not network._forward_hooks
-        self.hops = network.hops * (is_plain and not network.test_swaps)
+        self.hops = network.hops * (
+            is_plain and not (network.test_swaps or network.features.hears_far)
+        )
 
     def tables(self, array: Array, pieces: Iterable[np.ndarray] = ()) -> Tables:
         tables = {} if array == self.task.array else super().tables(array)

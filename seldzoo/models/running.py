@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
@@ -28,12 +28,19 @@ class Card:
     Attributes:
         trained_on: The fingerprints of the audio that it has learnt from.
         tuned_array: The array of its last training, if that had only one.
+        class_thresholds: Those of the labels that have one of their own.
+        tuned_at: The model's threshold when they were chosen. Setting another overrides them.
     """
 
     task: Task
     spec: config.Tree
     trained_on: frozenset[str] = frozenset()
     tuned_array: Array | None = None
+    class_thresholds: dict[str, float] = field(default_factory=dict)
+    tuned_at: float = 0.0
+
+    def tune(self, threshold: float, class_thresholds: dict[str, float]) -> None:
+        self.tuned_at, self.class_thresholds = threshold, class_thresholds
 
 
 def card_of(module: Any, task: Task | None = None, spec: config.Tree | None = None) -> Card:
@@ -43,7 +50,10 @@ def card_of(module: Any, task: Task | None = None, spec: config.Tree | None = No
         if task is None:
             raise UserError(f"Keep the Task that {type(module).__name__} is given as `self.task`.")
         described = {"name": module} if isinstance(type(module), config.Configured) else spec
-        module._seldzoo_card = Card(task, config.storable(described or {"name": module}))
+        trained_on = frozenset(getattr(module, "seldzoo_trained_on", ()))
+        module._seldzoo_card = Card(
+            task, config.storable(described or {"name": module}), trained_on
+        )
         for name, value in (("task", task), ("predict", partial(_predict, module))):
             if not hasattr(module, name):
                 setattr(module, name, value)
@@ -59,6 +69,11 @@ def build_model(spec: config.Spec, task: Task) -> Any:
 def threshold_of(module: Any) -> float:
     threshold = getattr(module, "threshold", None)
     return float(threshold) if isinstance(threshold, float | int | np.floating) else 0.5
+
+
+def class_thresholds_of(module: Any) -> dict[str, float]:
+    card = card_of(module)
+    return card.class_thresholds if card.tuned_at == threshold_of(module) else {}
 
 
 def runner_of(module: Any) -> Runner:
@@ -82,6 +97,7 @@ class ModuleDetector(Detector):
         window = own if isinstance(own := getattr(module, "window", None), Window) else None
         super().__init__(module, card_of(module).task, window, threshold_of(module))
         self.module, self.any_array = module, getattr(module, "any_array", False)
+        self.class_thresholds = class_thresholds_of(module)
         self.tuned_array = card_of(module).tuned_array
         self.batch_s = 600 if module.device.type == "cuda" else 60
 

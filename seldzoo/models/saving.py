@@ -26,7 +26,7 @@ from seldzoo.io.files import PathLike, write_bytes
 from seldzoo.io.hubs import locate
 from seldzoo.io.migrations import without_recipes
 from seldzoo.models.base import stages
-from seldzoo.models.running import build_model, card_of, threshold_of
+from seldzoo.models.running import build_model, card_of, class_thresholds_of, threshold_of
 from seldzoo.task import Task
 
 SPARE_WEIGHTS = 20_000_000
@@ -59,6 +59,7 @@ def save(model: Any, path: PathLike) -> None:
         model=spec,
         task=card.task.to_dict(),
         threshold=threshold_of(model),
+        class_thresholds=class_thresholds_of(model),
         tuned_array=tuned.spec if tuned else None,
         parts=[(kind, n, registry.KINDS[kind].package_of(n)) for kind, n in used if n[0] != "<"],
         training=Training(recipes=recipes, trained_on=sorted(card.trained_on)),
@@ -114,6 +115,8 @@ def _rebuilt(checkpoint: Checkpoint, given: Any, options: config.Tree) -> Any:
     model = _filled(spec, task, safetensors.torch.load(checkpoint.content))
     if is_ours and isinstance(getattr(model, "threshold", 0), float | int):
         model.threshold = threshold
+    if "threshold" not in map(config.option_name, options):
+        card_of(model).tune(threshold_of(model), saved.class_thresholds)
     card_of(model).trained_on = frozenset(saved.training.trained_on)
     card_of(model).tuned_array = load_array(saved.tuned_array) if saved.tuned_array else None
     return model

@@ -26,7 +26,11 @@ def metric_for(model: Any, data: Any) -> EventMetric:
         shared = {key: tree[key] for key in tree.keys() & {"average", "intervals"}}
         tree = {**shared, "name": "blocks", "given_class": getattr(model, "only_active", False)}
     metric: EventMetric = registry.metrics.create(tree, task=task)
-    return metric.to(model.device) if model.device.type == "cuda" else metric
+    return (
+        metric.to(model.device)
+        if hasattr(model, "device") and model.device.type == "cuda"
+        else metric
+    )
 
 
 class Scoring(Callback):
@@ -34,11 +38,13 @@ class Scoring(Callback):
 
     Attributes:
         scores: The last result, which `scorer` made from `counts`.
+        by_recording: The last test's counts (recording, ...).
         mistakes: Of the last test, for a model with continuous directions.
     """
 
     scores: Scores | None = None
     mistakes: Mistakes | None = None
+    by_recording: np.ndarray | None = None
 
     def __init__(self, model: Any = None) -> None:
         self.model = model
@@ -73,13 +79,23 @@ class Scoring(Callback):
         count = limit if isinstance(limit, int) else round(limit * len(recordings))
         is_detailed = split == "test" and task.is_continuous
         mistakes = Mistakes.count(task, Events(), Events())
-        for each in recordings[:count][trainer.global_rank :: trainer.world_size]:
+        recordings = recordings[:count]
+        by_recording = metric.counts.new_zeros(
+            len(recordings) * (split == "test"), *metric.counts.shape
+        )
+        for at in range(trainer.global_rank, len(recordings), trainer.world_size):
+            each, before = recordings[at], metric.counts.clone()
             predicted = runner.predict(each.audio, None, each.array, None, each.is_trusted)
             with concerning(each.name):
                 reference = folded(each.events, runner.task_on(each.array).array)
                 metric.update(predicted, reference)
                 if is_detailed:
                     mistakes += Mistakes.count(task, reference, predicted)
+            if len(by_recording):
+                by_recording[at] = metric.counts - before
+        if len(by_recording):
+            whole = trainer.strategy.reduce(by_recording.to(module.device), reduce_op="sum")
+            self.by_recording = whole.numpy(force=True)
         if is_detailed:
             counts = torch.from_numpy(mistakes.counts).float().to(module.device)
             total = trainer.strategy.reduce(counts, reduce_op="sum")

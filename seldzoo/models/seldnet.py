@@ -17,5 +17,8 @@ class Seldnet(Network):
         },
         "head": "two-branch",
         # 3 s are the paper's 512 frames at 44.1 kHz.
-        "recipe": {"epochs": 500, "patience": 50, "batch_size": 16, "chunk_s": 3.0},
+        "recipe": {
+            **{"epochs": 500, "patience": 50, "batch_size": 16, "chunk_s": 3.0},
+            "tune_thresholds": False,
+        },
     }

@@ -51,6 +51,7 @@ class Spotlight(Model):
         context_s: How much more it hears on each side.
     """
 
+    task_defaults = {"array": "foa"}
     defaults = {
         "backbone": {
             **{"name": "crnn", "stack": 2, "channels": [24, 48, 64, 96], "dropout": 0.05},

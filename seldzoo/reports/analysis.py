@@ -1,14 +1,13 @@
-"""A closer look at a trained model, on the first minutes of the test split."""
+"""A closer look at a trained model, on the first minutes of a split."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from seldzoo.arrays import Array
 from seldzoo.arrays.symmetry import folded
 from seldzoo.batches import Recording
 from seldzoo.core.geometry import to_angles
@@ -31,23 +30,27 @@ AZIMUTHS_DEG = np.arange(-150, 181, 30)
 @dataclass
 class Example:
     name: str
-    array: Array
-    recorded: Audio
     audio: Audio  # as the model takes it
     reference: Events
     predicted: Events
 
 
-def examples(model: Any, recordings: Sequence[Recording]) -> list[Example]:
-    found, total_s, runner = [], 0.0, runner_of(model)
+def _openings(recordings: Sequence[Recording]) -> Iterator[tuple[Recording, Audio]]:
+    total_s = 0.0
     for each in recordings:
-        recorded = Fitted(each.audio, each.audio.channels, min(each.audio.duration_s, LONGEST_S))
+        opening = Fitted(each.audio, each.audio.channels, min(each.audio.duration_s, LONGEST_S))
+        yield each, opening
+        if (total_s := total_s + opening.duration_s) >= ANALYSED_S:
+            break
+
+
+def examples(model: Any, recordings: Sequence[Recording]) -> list[Example]:
+    found, runner = [], runner_of(model)
+    for each, recorded in _openings(recordings):
         task, audio = runner.prepare(recorded, None, each.array, trust_array=True)
         reference = folded(each.events, task.array).crop(0, audio.duration_s)
         predicted = runner.predict(recorded, None, each.array, trust_array=True)
-        found.append(Example(each.name, each.array, recorded, audio, reference, predicted))
-        if (total_s := total_s + audio.duration_s) >= ANALYSED_S:
-            break
+        found.append(Example(each.name, audio, reference, predicted))
     return found
 
 
@@ -62,7 +65,7 @@ def gate_of(model: Any) -> Any:
     return stages(model).get("detector", model)
 
 
-def threshold_curves(model: Any, cases: list[Example]) -> dict[str, list[float]]:
+def threshold_curves(model: Any, recordings: Sequence[Recording]) -> dict[str, list[float]]:
     """Precision and recall of detection at each of `THRESHOLDS`: the gate's, if there is one."""
     gate = gate_of(model)
     task, runner = card_of(model).task, runner_of(gate)
@@ -72,8 +75,9 @@ def threshold_curves(model: Any, cases: list[Example]) -> dict[str, list[float]]
         runner.detector.task.replace(classes=classes, localize=NONE, other=other), "micro"
     )
     runner.set_threshold(THRESHOLDS[0])
-    faint = [runner.predict(case.recorded, None, case.array, trust_array=True) for case in cases]
-    references = [case.reference for case in cases]
+    cases = [*_openings(recordings)]
+    faint = [runner.predict(audio, None, each.array, trust_array=True) for each, audio in cases]
+    references = [each.events.crop(0, audio.duration_s) for each, audio in cases]
     points = [
         _figures(scorer, references, [events[events.confidence > threshold] for events in faint])
         for threshold in THRESHOLDS

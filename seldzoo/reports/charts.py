@@ -61,7 +61,11 @@ def threshold_chart(curves: Mapping[str, list[float]], chosen: float, what: str)
         for key, values in curves.items():
             axes.plot(THRESHOLDS, values, ".-", label="F" if key == "f_score" else key)
         axes.axvline(chosen, color="0.7", linestyle=":", label="in use")
-        axes.set(xlabel=what, ylim=(0, 1.02), title="Detection, whatever the direction")
+        axes.set(
+            xlabel=what,
+            ylim=(0, 1.02),
+            title="Detection on the validation split, whatever the direction",
+        )
         axes.legend(frameon=False)
     return picture
 

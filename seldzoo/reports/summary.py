@@ -43,15 +43,19 @@ class Summary:
         scores: Scores,
         history: Sequence[Mapping[str, Any]],
         test: Sequence[Recording],
+        validation: Sequence[Recording],
         of_classes: dict[str, Any] | None = None,
     ) -> "Summary":
         summary, cases = cls.of_scores(scores, of_classes), analysis.examples(model, test)
         pictures, gate = summary.pictures, analysis.gate_of(model)
         if history:
             pictures["Learning curves"] = charts.learning_curves(history)
-        what = "threshold" if gate is model else "gate threshold"
-        curves = analysis.threshold_curves(model, cases)
-        pictures["Precision and recall"] = charts.threshold_chart(curves, threshold_of(gate), what)
+        if validation:
+            what = "threshold" if gate is model else "gate threshold"
+            curves = analysis.threshold_curves(model, validation)
+            pictures["Precision and recall"] = charts.threshold_chart(
+                curves, threshold_of(gate), what
+            )
         if errors := analysis.errors_by_azimuth(card_of(model).task, cases):
             pictures["Error by direction"] = charts.azimuth_chart(errors)
         for number, case in enumerate(cases[:TIMELINES], 1):

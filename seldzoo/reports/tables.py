@@ -42,10 +42,13 @@ class Grid:
     @property
     def text(self) -> set[str]:
         """The headings of the columns that hold words, and not numbers."""
-        return {"label", "sector", "name", "also", self.header[0]} - {"track", "start"}
+        return {"label", "sector", "name", "also", "Blind spot", self.header[0]} - {
+            "track",
+            "start",
+        }
 
 
-def _cell(key: str, value: float | None) -> str:
+def cell(key: str, value: float | None) -> str:
     _, factor, decimals = SHOWN.get(key, (key, 1, 3))
     return "-" if value is None or math.isnan(value) else f"{factor * value:.{decimals}f}"
 
@@ -55,10 +58,10 @@ def score_grid(scores: Scores, title: str = "Scores") -> Grid:
     keys = [key for key in figures if key != "weighted_f_score"]
     keys = [key for key in keys if not math.isnan(figures[key]) or key == "f_score"]
     rows = {**scores["classes"], f"Average ({scores['average']})": figures}
-    cells = [[name, *(_cell(key, row.get(key)) for key in keys)] for name, row in rows.items()]
+    cells = [[name, *(cell(key, row.get(key)) for key in keys)] for name, row in rows.items()]
     for side, name in enumerate(("95% from", "95% to") if "intervals" in scores else ()):
         ends = {key: interval[side] for key, interval in scores["intervals"].items()}
-        cells.append([name, *(_cell(key, ends.get(key)) for key in keys)])
+        cells.append([name, *(cell(key, ends.get(key)) for key in keys)])
     header = ["Label", *(SHOWN.get(key, (key,))[0] for key in keys)]
     notes = []
     if alarms := scores.get("false_alarms"):

@@ -11,7 +11,7 @@ from seldzoo.io.files import PathLike
 from seldzoo.io.splits import FOLDS
 from seldzoo.models.running import card_of
 from seldzoo.scoring import Scores
-from seldzoo.training.folder import claimed, write_config, write_metrics
+from seldzoo.training.folder import claimed, write_config, write_jackknife, write_metrics
 from seldzoo.training.outlets import Outlets
 from seldzoo.training.run import assemble, run_settings
 from seldzoo.training.settings import Settings, check_same_run
@@ -45,7 +45,8 @@ def crossval(
             for fold, evaluation in enumerate(evaluations)
             for key, value in evaluation.scores.figures.items()
         }
-        write_metrics(folder, {"edition": scores["edition"], **scores.flat("test/"), **by_fold})
+        write_metrics(folder, pooled.summary() | by_fold)
+        write_jackknife(folder, pooled.left_out())
         with outlets.opened(folder, written) as publisher:
             publisher.pooled(folder.resolve().name, pooled)
     return folder, scores

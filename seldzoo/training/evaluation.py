@@ -1,7 +1,8 @@
 """Scoring a model on a test split, through the path that `predict` uses."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from seldzoo.arrays.symmetry import blind_spots
 from seldzoo.batches import DataSpec
 from seldzoo.core.progress import log
 from seldzoo.data import Data
+from seldzoo.io.files import digest
 from seldzoo.models.base import stages
 from seldzoo.models.running import card_of, runner_of
 from seldzoo.models.scoring import Scoring
@@ -32,11 +34,35 @@ class Evaluation:
     intervals: dict[str, list[float]] | None = None
     folded: str = ""
     mistakes: Mistakes | None = None
+    by_recording: dict[str, np.ndarray] = field(default_factory=dict)  # the model's counts
 
     def __add__(self, other: "Evaluation") -> "Evaluation":
         counts = {key: value + other.counts[key] for key, value in self.counts.items()}
         mistakes = self.mistakes and other.mistakes and self.mistakes + other.mistakes
-        return Evaluation(self.scorers, counts, None, self.folded, mistakes)
+        return Evaluation(
+            self.scorers,
+            counts,
+            None,
+            self.folded,
+            mistakes,
+            self.by_recording | other.by_recording,
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """What `metrics.json` holds."""
+        scores = self.scores
+        folded = {"folded": self.folded} if self.folded else {}
+        return {"edition": scores["edition"], **folded, **scores.flat("test/")}
+
+    def left_out(self) -> dict[str, Any]:
+        """Each figure without each recording in turn, from which `compare` gets its intervals."""
+        names = sorted(self.by_recording)
+        counts = np.array([self.by_recording[name] for name in names] or [self.counts[""]])
+        figures = self.scorers[""].overall(counts.sum(0) - counts)
+        return {
+            "recordings": digest(names),
+            **{key: each.tolist() for key, each in figures.items()},
+        }
 
     @property
     def confusion(self) -> dict[str, Any] | None:
@@ -87,6 +113,14 @@ def evaluate(model: Any, data: Data, trainer: Mapping[str, Any] | None = None) -
         result.scorers[name], result.counts[name] = scoring.scorer, scoring.counts
         result.mistakes = scoring.mistakes
         result.intervals = scoring.scores.get("intervals") if scoring.scores else None
+    counted = zip(
+        data.recordings("test"),
+        () if scoring.by_recording is None else scoring.by_recording,
+        strict=False,
+    )
+    result.by_recording = {
+        f"{each.audio.fingerprint} {Path(each.name).name}": own for each, own in counted
+    }
     if card.task.is_continuous:
         arrays = {each.array for each in data.recordings("test")}
         result.folded = blind_spots(runner_of(model).task_on(each).array for each in arrays)

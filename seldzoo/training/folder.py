@@ -18,13 +18,16 @@ from lightning.pytorch.utilities import rank_zero_only
 from seldzoo.core.errors import UserError
 from seldzoo.events.writing import as_text
 from seldzoo.io.files import PathLike, write_text
+from seldzoo.io.runs import (
+    CONFIG_FILE,
+    HISTORY_FILE,
+    JACKKNIFE_FILE,
+    METRICS_FILE,
+    REPORT_FILE,
+    STATE_FOLDER,
+)
 from seldzoo.scoring.results import jsonable
 
-CONFIG_FILE = "config.yaml"
-METRICS_FILE = "metrics.json"
-HISTORY_FILE = "history.csv"
-REPORT_FILE = "report.html"
-STATE_FOLDER = "state"
 SHARED_FOLDER = "SELDZOO_RUN_FOLDER"  # tells the processes that Lightning starts where the run is
 
 
@@ -88,6 +91,11 @@ def write_config(folder: Path, config: dict[str, Any]) -> None:
 @rank_zero_only
 def write_metrics(folder: Path, figures: dict[str, Any]) -> None:
     write_text(folder / METRICS_FILE, json.dumps(jsonable(figures), indent=1) + "\n")
+
+
+@rank_zero_only
+def write_jackknife(folder: Path, figures: dict[str, Any]) -> None:
+    write_text(folder / JACKKNIFE_FILE, json.dumps(jsonable(figures)) + "\n")
 
 
 def write_history(folder: Path, rows: list[dict[str, Any]]) -> None:

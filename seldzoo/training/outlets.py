@@ -1,18 +1,19 @@
 """Where a run is shown: `report.html`, and W&B if asked. Both are imported only on use."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from seldzoo.batches import Recording
+from seldzoo.data import Data
 from seldzoo.io.checkpoints import MODEL_FILE
 from seldzoo.io.files import read_text
+from seldzoo.io.runs import CONFIG_FILE, REPORT_FILE
 from seldzoo.training.callbacks import Row
 from seldzoo.training.evaluation import Evaluation
-from seldzoo.training.folder import CONFIG_FILE, REPORT_FILE, is_first_process
+from seldzoo.training.folder import is_first_process
 
 if TYPE_CHECKING:
     from seldzoo.reports.dashboard import Dashboard
@@ -28,13 +29,12 @@ class Publisher:
     def loggers(self, stage: str) -> list[Any]:
         return [self.dashboard.logger(stage)] if self.dashboard else []
 
-    def run(
-        self, model: Any, result: Evaluation, history: list[Row], test: Sequence[Recording]
-    ) -> None:
+    def run(self, model: Any, result: Evaluation, history: list[Row], data: Data) -> None:
         if self.report or self.dashboard:
             from seldzoo.reports.summary import Summary
 
-            summary = Summary.of_run(model, result.scores, history, test, result.confusion)
+            splits = data.recordings("test"), data.recordings("val") if history else ()
+            summary = Summary.of_run(model, result.scores, history, *splits, result.confusion)
             self._publish(self.folder.resolve().name, summary, self.folder / MODEL_FILE)
 
     def pooled(self, name: str, result: Evaluation) -> None:

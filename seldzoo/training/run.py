@@ -15,8 +15,9 @@ from seldzoo.core.progress import log
 from seldzoo.data import Data
 from seldzoo.io.checkpoints import MODEL_FILE
 from seldzoo.io.files import PathLike
+from seldzoo.io.runs import STATE_FOLDER
 from seldzoo.models.base import phases, stages
-from seldzoo.models.running import card_of
+from seldzoo.models.running import card_of, threshold_of
 from seldzoo.models.saving import save
 from seldzoo.models.scoring import Scoring, metric_for
 from seldzoo.scoring import Scores
@@ -25,15 +26,16 @@ from seldzoo.training.callbacks import EpochBar, Phase, Row
 from seldzoo.training.checks import check_data, check_same_classes
 from seldzoo.training.evaluation import Evaluation, evaluate
 from seldzoo.training.folder import (
-    STATE_FOLDER,
     claimed,
     is_first_process,
     write_config,
     write_history,
+    write_jackknife,
     write_metrics,
 )
 from seldzoo.training.outlets import Outlets, Publisher
 from seldzoo.training.settings import Settings, check_same_run, settings_for
+from seldzoo.training.thresholds import tuned_thresholds, wants_tuning
 from seldzoo.training.trainer import make_trainer, plain_signals
 
 
@@ -126,11 +128,17 @@ def run_settings(settings: Settings, out: PathLike | None, resume: bool, outlets
         write_config(folder, written)
         with outlets.opened(folder, written) as publisher:
             history = _train(model, data, settings, folder, publisher)
+            if wants_tuning(model):
+                card.tune(threshold_of(model), tuned := tuned_thresholds(model, data))
+                if tuned:
+                    listed = ", ".join(f"{label} {value:g}" for label, value in tuned.items())
+                    log.info("Thresholds chosen on the validation split: %s.", listed)
             if is_first_process():
                 save(model, folder / MODEL_FILE)
             run = Run(folder, model.eval(), evaluate(model, data, settings.trainer), history)
-            write_metrics(folder, {"edition": run.scores["edition"], **run.scores.flat("test/")})
-            publisher.run(model, run.evaluation, history, data.recordings("test"))
+            write_metrics(folder, run.evaluation.summary())
+            write_jackknife(folder, run.evaluation.left_out())
+            publisher.run(model, run.evaluation, history, data)
     return run
 
 

@@ -14,8 +14,8 @@ from seldzoo.core import config
 from seldzoo.core.errors import UserError, suggest
 from seldzoo.io.files import PathLike, read_yaml
 from seldzoo.io.migrations import migrated_config
+from seldzoo.io.runs import CONFIG_FILE
 from seldzoo.training.assembly import task_flags
-from seldzoo.training.folder import CONFIG_FILE
 from seldzoo.training.trainer import trainer_options
 
 PARTS = {"model": "models", "data": "data"}

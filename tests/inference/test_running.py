@@ -16,9 +16,9 @@ from seldzoo import Events, Task, load_array, registry
 from seldzoo.batches.recipe import evaluating
 from seldzoo.convert.onnx import export
 from seldzoo.inference import Runner
-from seldzoo.models.running import ModuleDetector
 from seldzoo.io.audio import Samples
 from seldzoo.io.audio_files import AudioFile
+from seldzoo.models.running import ModuleDetector
 
 SMALL = {"resnet-conformer": {"backbone": {"blocks": 1}}, "seld-tcn": {"backbone": {"blocks": 2}}}
 
@@ -26,10 +26,12 @@ SMALL = {"resnet-conformer": {"backbone": {"blocks": 1}}, "seld-tcn": {"backbone
 def sample_model(name, phone_run):
     if name == "hierarchical":
         return seldzoo.load(phone_run)
+    if name == "any-array":
+        return seldzoo.load(name)
     blocks = registry.models.load(name).task_defaults.get("frame_s") == 1
     task = Task(
         ["a"] if name in ("srp-phat", "locator") else ["a", "b"],
-        "tetra",
+        "foa" if name == "spotlight" else "tetra",
         16000,
         *((1.0, 2) if blocks else ()),
     )
