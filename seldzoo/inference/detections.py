@@ -44,7 +44,8 @@ class Detections(NamedTuple):
     def to_events(self, task: Task, threshold: float | np.ndarray, first_frame: int = 0) -> Events:
         """A row for each active track in each frame of the first item."""
         first = self.map(lambda each: each[0]).numpy()
-        cells = np.nonzero(first.activity > threshold)
+        thresholds = np.reshape(threshold, (-1, 1))[: first.activity.shape[1]]
+        cells = np.nonzero(first.activity > thresholds.astype(first.activity.dtype))
         activity, direction, distance = first.map(lambda each: each[cells].astype(float))
         frame, output = first_frame + cells[0], cells[1]
         label, sector = np.array(task.outputs)[output].T

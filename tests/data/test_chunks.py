@@ -5,7 +5,7 @@ import pytest
 import torch
 from physics import ambix, degrees_apart, delay_direction, intensity_direction, noise, plane_wave
 
-from seldzoo import Events, Task, load_array, registry
+from seldzoo import Events, Task, UserError, load_array, registry
 from seldzoo.batches import Recording
 from seldzoo.batches.recipe import DataSpec, Recipe
 from seldzoo.data.loaders import Share, Stored
@@ -122,3 +122,23 @@ def test_a_trimmed_chunk_is_silent_and_unlabelled_at_its_ends():
     (batch,) = batches(DataSpec(Task(["a"], "stereo"), Recipe(trim=1)), [source])
     assert torch.equal(batch.audio[:, 0, ::2400] > 0, batch.targets.known[..., 0, 0])
     assert 0.1 <= batch.targets.known.float().mean() < 0.9
+
+
+def test_another_speed_moves_pitch_and_labels_together():
+    time, task = np.arange(48000) / 24000, Task(["a"], "foa", frame_s=0.01)
+    tone = np.sin(2 * np.pi * 1000 * time) * ((time > 0.5) & (time < 1))
+    source = recording("foa", ambix(tone, 0, 0), Events([0.5], [1], ["a"], azimuth=0, elevation=0))
+    speeds = set()
+    for epoch in range(6):
+        (batch,) = batches(DataSpec(task, Recipe(chunk_s=2, speed=0.5)), [source], epoch)
+        heard, (events,) = batch.audio[0, 0].numpy(), batch.targets.to_events(task)
+        speeds.add(speed := np.abs(np.fft.rfft(heard)).argmax() / 2000)
+        assert (events.start.min(), events.end.max()) == pytest.approx(
+            (0.5 / speed, 1 / speed), abs=0.011
+        )
+    assert 1 / 1.5 <= min(speeds) < 1 < max(speeds) <= 1.5
+    with pytest.raises(UserError, match="delays"):
+        batches(
+            DataSpec(Task(["a"], "tetra"), Recipe(speed=0.1)),
+            [recording("tetra", ambix(tone, 0, 0), Events())],
+        )

@@ -20,7 +20,12 @@ from seldzoo.io.audio import Samples
 from seldzoo.io.audio_files import AudioFile
 from seldzoo.models.running import ModuleDetector
 
-SMALL = {"resnet-conformer": {"backbone": {"blocks": 1}}, "seld-tcn": {"backbone": {"blocks": 2}}}
+SMALL = {
+    "einv2": {"backbone": {"channels": 4}},
+    "cst-former": {"backbone": {"blocks": 1}},
+    "resnet-conformer": {"backbone": {"blocks": 1}},
+    "seld-tcn": {"backbone": {"blocks": 2}},
+}
 
 
 def sample_model(name, phone_run):
@@ -31,7 +36,7 @@ def sample_model(name, phone_run):
     blocks = registry.models.load(name).task_defaults.get("frame_s") == 1
     task = Task(
         ["a"] if name in ("srp-phat", "locator") else ["a", "b"],
-        "foa" if name == "spotlight" else "tetra",
+        "foa" if name in ("spotlight", "einv2") else "tetra",
         16000,
         *((1.0, 2) if blocks else ()),
     )

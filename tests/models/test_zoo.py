@@ -9,6 +9,8 @@ from physics import ambix, degrees_apart, noise, unit
 
 from seldzoo import Events, Task, UserError, registry, score
 from seldzoo.batches import Batch, Targets
+from seldzoo.features.looks import Looks
+from seldzoo.heads import HeadInputs
 from seldzoo.models.base import stages
 
 TINY = {
@@ -24,7 +26,13 @@ def size(model):
 
 @pytest.mark.parametrize(
     ("name", "classes", "parameters"),
-    [("seldnet", 11, 513_900), ("seld-tcn", 11, 1_520_876), ("dcase-baseline", 13, 742_172)],
+    [
+        ("seldnet", 11, 513_900),
+        ("seld-tcn", 11, 1_520_876),
+        ("dcase-baseline", 13, 742_172),
+        ("cst-former", 13, 391_733),
+        ("einv2", 14, 26_218_978),
+    ],
 )
 def test_published_parameter_counts(name, classes, parameters):
     assert size(registry.models.create(name, task=Task(range(classes), "foa"))) == parameters
@@ -83,6 +91,9 @@ def overfit(model, audio, events, steps, rate=0.003):
         ("dcase-baseline", {}),
         ("resnet-conformer", {"backbone": TINY["resnet-conformer"]}),
         ("swift", {"context_s": 0}),
+        ("swift", {"context_s": 0, "features": "tagged"}),
+        ("cst-former", {"features": {"name": "intensity", "bands": 16}}),
+        ("einv2", {"features": {"bands": 16}, "backbone": {"channels": 4}}),
     ],
 )
 def test_each_model_overfits_a_tiny_scene(name, options):
@@ -194,3 +205,42 @@ def test_models_and_data_work_under_a_plain_trainer(phone_folder):
         assert stage.standardise.is_fitted
         assert not torch.equal(old, next(stage.parameters()))
     assert "test/f_score/speech_front" in trainer.test(model, data, verbose=False)[0]
+
+
+def test_track_wise_training_does_not_mind_which_track_has_a_source():
+    task = Task(["a", "b"], "foa")
+    head = registry.heads.create("track-wise", task=task, inputs=HeadInputs(4, None))
+    events = Events([0, 0], [0.1, 0.1], ["a", "b"], azimuth=[0, 90], elevation=0)
+    targets = Targets.of(task, [events], 1, 2)
+    logits, vectors = 40 * torch.eye(2)[None, None] - 20, torch.eye(3)[None, None, :2]
+    assert head.loss((logits, vectors), targets) < 1e-6
+    assert head.loss((logits.flip(2), vectors.flip(2)), targets) < 1e-6
+    # Two of three axes are off by 1, and the directions are half of the loss.
+    assert head.loss((logits, vectors.flip(2)), targets).item() == pytest.approx(1 / 3, abs=1e-4)
+
+
+def test_a_look_finds_a_source_and_nulls_a_louder_one():
+    looks, quiet, loud = (
+        Looks(Task(["a"], "foa", 16000), 5, 0.01),
+        noise(1, 16000),
+        10 * noise(1, 16000, 1),
+    )
+    loud[:6000] = 0
+    field = looks.field(torch.from_numpy(ambix(quiet, 20, 30) + ambix(loud, 70, 10))[None])
+    found = looks.candidates(field, 2)
+    wanted = unit(np.array([20, 70]), np.array([30, 10]))
+    errors = degrees_apart(found[0].numpy()[:, None], wanted)
+    assert errors.min(0).max() < 2
+    level, everything = looks(field, found)[0, errors[:, 0].argmin(), :2].exp().mean(2)
+    assert everything[30:45].mean() > 50 * everything[2:12].mean()
+    assert level[30:45].mean().item() == pytest.approx(level[2:12].mean().item(), rel=0.4)
+
+
+def test_spotlight_learns_two_sounds_at_once():
+    task, (audio, events) = Task(["hiss", "tone"], "foa", 16000), tiny_scene()
+    audio[:, 16000:24000] += audio[:, :8000]
+    events.end[0] = 1.5
+    options = {"looks": 4, "context_s": 0, "recipe": {"masks": 0}}
+    assert (
+        overfit(registry.models.create("spotlight", task=task, **options), audio, events, 60) > 0.9
+    )

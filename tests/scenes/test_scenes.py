@@ -9,6 +9,7 @@ from seldzoo import Task, load_array, read_events
 from seldzoo.metrics import BlockMetrics
 from seldzoo.scenes import SceneSettings, Simulator, SoundBank
 from seldzoo.scenes.banks import EMBEDDED
+from seldzoo.scenes.mounting import Mounted
 
 CLEAN = {"snr_db": (60, 60), "interferers_per_minute": 0, "gain_error_db": 0}
 
@@ -153,3 +154,26 @@ def test_a_copy_of_a_test_clip_is_not_trained_on():
         for clips in sounds[split].values()
         for clip in clips
     } == {"b", "c"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "column", "low", "high"),
+    [
+        ({"azimuth_deg": (-30, 10)}, "azimuth", -30, 10),
+        ({"azimuth_deg": (40, 40)}, "azimuth", 40, 40),
+        ({"surface": "wall"}, "azimuth", -85, 85),
+        ({"surface": "table"}, "elevation", 3, 45),
+    ],
+)
+def test_sources_stay_in_a_devices_world(bank, settings, column, low, high):
+    used = simulator(bank, "phone", moving_share=0.7, **settings)
+    angles = np.concatenate([getattr(used.scene(index)[1], column) for index in range(2)])
+    assert low <= angles.min() <= angles.max() <= high
+
+
+def test_a_wall_gives_the_comb_of_its_distance():
+    """From straight ahead, the echo of a wall a quarter of a wavelength away cancels the sound."""
+    gains = Mounted(load_array("mono"), "wall", 0.1).response(
+        [[0, 0], [180, 0]], [1, 343 / 0.4, 343 / 0.2]
+    )
+    np.testing.assert_allclose(np.abs(gains[:, 0]), [[1.9, 0.1, 1.9], [0.1] * 3], atol=1e-3)
