@@ -7,16 +7,12 @@ python benchmarks/any_array.py misfits DIR               those takes on wrongly 
 python benchmarks/any_array.py nothing AUDIO=ARRAY ...   with no source, and with faults added
 python benchmarks/any_array.py point AUDIO=ARRAY ... --towards AZIMUTH ELEVATION
 python benchmarks/any_array.py pairs SPEECH              a folder of clips, on simulated stereo
-python benchmarks/any_array.py speed [--stream]
+python benchmarks/any_array.py speed
 """
 
 import argparse
 import csv
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -36,8 +32,8 @@ NEAR_DEG, FEWEST_FRAMES = 10, 5
 
 def streamed(model, path, array):
     audio = AudioFile(path)
-    stream = seldzoo.Stream(model, audio.sample_rate, array)
-    return seldzoo.Events.concatenate([stream.push(audio.read()), stream.close()])
+    stream = seldzoo.Stream(model, 16000, array, latency_s=0.3)
+    return seldzoo.Events.concatenate([stream.push(audio.at_rate(16000).read()), stream.close()])
 
 
 def scores(arguments):
@@ -212,24 +208,6 @@ def speed(arguments):
             print_row(
                 f"`predict`, {minutes} minutes", taken_s, round(60 * minutes / taken_s), peak_mb
             )
-
-        if not arguments.stream:
-            return
-        print_header("`stream` on one thread, start included", "Share of one core")
-        for array, rate in (("foa", 48000), ("respeaker-usb", 16000), ("uma-8", 48000)):
-            folder = Path(work, array)
-            command(f"simulate --array {array} --minutes 2 --sample-rate {rate} --out {folder}")
-            pcm = b"".join(soundfile.read(p, dtype="int16")[0] for p in folder.glob("*/*.wav"))
-            line = f"stream --array {array} --rate {rate} --checkpoint {arguments.checkpoint}"
-            started = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-m", "seldzoo", *line.split()],
-                input=pcm,
-                check=True,
-                capture_output=True,
-                env=os.environ | {"OMP_NUM_THREADS": "1"},
-            )
-            print_row(f"`{array}` at {rate} Hz", (time.perf_counter() - started) / 120)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import soundfile
-from common import measured, print_header, print_row
+from common import measured, print_header, print_row, seconds
 
 from seldzoo.downloads.releases import RELEASES
 
@@ -50,6 +50,36 @@ def mirror(sizes):
     return f"--only {archive.name} --server http://127.0.0.1:{server.server_port}/{{size}}"
 
 
+def python_rows():
+    """The same jobs in this process, where nothing has to start."""
+    import seldzoo
+
+    def stream(model, minutes):
+        live = seldzoo.Stream(model, 16000, "foa")
+        for block in soundfile.blocks("6.wav", 1600, frames=int(minutes * 960_000)):
+            live.push(block.T)
+
+    def fit(size):
+        seldzoo.fit("swift", {"root": f"scenes{size}"}, trainer={"max_epochs": 1}, report=False)
+
+    graphs, module = (seldzoo.load("any-array", runtime=each) for each in ("onnx", "torch"))
+    events = {size: seldzoo.read_events(f"long/{size}.csv") for size in (6, 60)}
+    jobs = {
+        "`predict`, ONNX Runtime": lambda size: graphs.predict(f"{size}.wav", array="foa"),
+        "`predict`, torch": lambda size: module.predict(f"{size}.wav", array="foa"),
+        "`separate`": lambda size: seldzoo.separate(
+            f"{size}.wav", events[size], None, "foa", f"own{size}"
+        ),
+        "`score`": lambda size: seldzoo.score(f"scenes{size}", f"found{size}"),
+        "`fit`, one epoch of `swift`": fit,
+        "`Stream`, a tenth of that": lambda size: stream(graphs, size / 10),
+    }
+    os.environ["SELDZOO_CACHE"] = "cache"
+    print_header("In Python", "6 minutes", "60 minutes")
+    for name, job in jobs.items():
+        print_row(name, *(f"{seconds(lambda: job(size), 1):.1f} s" for size in (6, 60)))
+
+
 weights = [Path(each).resolve() for each in sys.argv[1:]]
 with tempfile.TemporaryDirectory() as work:
     os.chdir(work)
@@ -64,15 +94,33 @@ with tempfile.TemporaryDirectory() as work:
     row("`predict`, 30 s files", (6, 60), "predict scenes{size} --array foa --out found{size}")
     row("`predict --plot`, one file", (6, 60), "predict {size}.wav --array foa --plot --out long")
     row("`score`", (6, 60), "score scenes{size} found{size}")
-    for minutes in (0.2, 2):
+    for minutes in (0.6, 6):
         soundfile.read("6.wav", int(minutes * 960_000), dtype="int16")[0].tofile(f"{minutes}.pcm")
-    row("`stream`", (0.2, 2), "stream --array foa --rate 16000", lambda size: f"{size}.pcm")
+    row("`stream`", (0.6, 6), "stream --array foa --rate 16000", lambda size: f"{size}.pcm")
+    row(
+        "`predict --report`, one file",
+        (6, 60),
+        "predict {size}.wav --array foa --report --out page",
+    )
+    row(
+        "`predict --separate`, one file",
+        (6, 60),
+        "predict {size}.wav --array foa --separate --out parts",
+    )
+    row("`compare`, two runs", (6, 60), "compare run{size} runs/swift-crossval-1/fold0")
+    row("`compare`, two arrays", (1, 10), "compare foa respeaker-hat --minutes {size}")
+    for minutes in (0.6, 6):
+        measured(f"simulate --array uma-8 --minutes {minutes} --out takes{minutes}")
+    row("`calibrate`", (0.6, 6), "calibrate takes{size} --array uma-8 --out {size}.yaml")
     export = "export --checkpoint any-array --array {size} --out model.onnx --overwrite"
     row("`export`", ("stereo", "em32"), export)
+    row("`export --int8`", ("stereo", "em32"), f"{export} --int8")
     for path in weights:
         line = f"import {path} --array foa --statistics-from scenes{{size}} --out imported{{size}}"
         row("`import`", (6, 60), line)
     line = f"download tut2018-ansyn fetched{{size}} {mirror((6, 60))}"
     row("`download`, from this machine", (6, 60), line)
     row("`check`", ("seldzoo",), "check {size}")
+    row("`cache`", ("",), "cache")
     row("`list`", ("models", ""), "list {size}")
+    python_rows()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any, Literal
 
+from seldzoo.arrays import ArraySpec
 from seldzoo.core import config
 from seldzoo.core.errors import UserError, needing_full_install
 from seldzoo.inference import Runner, exported
@@ -72,5 +73,13 @@ def runner_for(model: Any) -> Runner:
 class Stream(RunnerStream):
     __doc__ = RunnerStream.__doc__
 
-    def __init__(self, model: Any, *arguments: Any, **options: Any) -> None:
-        super().__init__(runner_for(model), *arguments, **options)
+    def __init__(
+        self,
+        model: Any,
+        sample_rate: int,
+        array: ArraySpec | None = None,
+        latency_s: float = 0.5,
+        trust_array: bool = False,
+        separate: bool = False,
+    ) -> None:
+        super().__init__(runner_for(model), sample_rate, array, latency_s, trust_array, separate)

@@ -3,6 +3,7 @@
 import glob
 import io
 import re
+import runpy
 import shlex
 import shutil
 import sys
@@ -18,7 +19,7 @@ from seldzoo.cli import main
 from seldzoo.scenes.banks import EMBEDDED
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 CARDS = sorted(ROOT.glob("checkpoints/*/README.md"))
 # These need the network, the official weights, or a package that the page has you install.
 NOT_HERE = ("seldzoo download", "seldzoo import", "my-backbone")
@@ -72,8 +73,10 @@ def run_command(line, monkeypatch):
         words += ["--trainer.max_steps", "1"]
     if words[0] in ("fit", "crossval", "test") and "--data.root" not in words:
         words += SMALL
-    if words[0] == "simulate":
+    if words[0] == "simulate" or (words[0] == "compare" and "my.yaml" in words):
         words += ["--minutes", "0.5"]
+    if "--int8" in words:
+        words += ["--audio", "my_take.wav"]
     assert main(words) == 0, line
 
 
@@ -104,3 +107,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_api_reference_is_that_of_todays_docstrings():
+    """If this fails, run tools/api_reference.py."""
+    assert (
+        runpy.run_path(str(ROOT / "tools/api_reference.py"))["page"]()
+        == (ROOT / "docs/api.md").read_text()
+    )

@@ -128,7 +128,7 @@ def test_a_checkpoint_names_the_plugin_that_it_lacks(faulty):
 
 def test_the_plugin_page_goes_from_an_empty_folder_to_a_trained_model(tmp_path):
     page = (Path(__file__).parents[1] / "docs/plugins.md").read_text()
-    blocks = re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)[2:5]
+    blocks = re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)[:3]
     (_, source), (_, project), (_, commands) = blocks
     assert len((source + project).splitlines()) <= 30
     assert len(commands.splitlines()) == 3

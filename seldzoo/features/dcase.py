@@ -197,7 +197,6 @@ class MagnitudePhase(Features):
     Args:
         size: Samples a frame. There are half as many bands, the constant one being dropped.
         log: Give the magnitude's logarithm, from which quiet sounds are learnt far sooner.
-        relative: Give each phase less that of channel 0. A phase by itself is random.
     """
 
     is_local = True
@@ -207,11 +206,10 @@ class MagnitudePhase(Features):
         task: Task,
         size: Annotated[int, Field(ge=64, le=8192)] = 512,
         log: bool = False,
-        relative: bool = False,
     ) -> None:
         super().__init__()
         self.spectra = ShortTimeSpectra(size, size // 2, size, torch.hamming_window)
-        self.log, self.relative = log, relative
+        self.log = log
         channels, hop_s = task.array.channels, size // 2 / task.sample_rate
         self.shape = FeatureShape(2 * channels, size // 2, hop_s, channels * log, 2 * channels)
 
@@ -219,8 +217,6 @@ class MagnitudePhase(Features):
         real, imag = real[..., 1:], imag[..., 1:]
         squared = power(real, imag)
         magnitude = (squared + 1e-7).log() if self.log else squared.sqrt()
-        if self.relative:  # with the wrap at a quarter turn, as opposite phases are common
-            imag, real = cross(real[:, :1], imag[:, :1], real, imag)
         # The offsets give silence and the real last bin one phase on every runtime.
         return torch.cat([magnitude, torch.atan2(imag + 1e-20, real + 1e-20)], 1)
 
@@ -229,7 +225,7 @@ class MagnitudePhase(Features):
 
 
 def for_array(task: Task) -> Features:
-    """Whichever suits the array: intensity, stereo, GCC-PHAT up to 6 microphones, or SALSA-Lite."""
+    """Picks the usual DCASE features for the array: intensity, stereo, GCC-PHAT or SALSA-Lite."""
     if to_ambix(task.array) is not None:
         return Intensity(task)
     if task.array.positions is None and task.array.channels == 2:

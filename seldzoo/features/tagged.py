@@ -22,7 +22,7 @@ WINDOW_S, HOP_S, DROPOUT = 1.0, 0.5, 0.2
 
 
 class Tagged(Features):
-    """Other features, and a pretrained tagger's scores for channel 0 as further channels.
+    """Adds a pretrained tagger's class scores to any other features, as further channels.
 
     The tagger stays as it is, and hears a second of audio every half second. A learnt layer
     reduces its scores to a few values, each of which fills a channel.

@@ -24,7 +24,7 @@ def _polar(outputs: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class MultiAccdoa(Head):
-    """Several vectors for each class, trained with ADPIT: same-class sources are told apart.
+    """Multi-ACCDOA: several vectors for each class, so that it can have several sources.
 
     Args:
         tracks: Vectors for each class.
@@ -106,6 +106,6 @@ class MultiAccdoa(Head):
 
 
 class Accdoa(MultiAccdoa):
-    """One vector for each class, trained with the squared error."""
+    """ACCDOA: one vector for each class, whose length is its activity."""
 
     defaults = {"tracks": 1}

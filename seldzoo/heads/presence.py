@@ -11,7 +11,7 @@ from seldzoo.task import Task
 
 
 class Presence(Head):
-    """A sigmoid for each label at each step, and its maximum over the label frame.
+    """Whether each class or sector sounds in a frame, with no continuous direction.
 
     Args:
         given_class: Take each class as present and say only in which sectors: train only where

@@ -45,10 +45,10 @@ class RunnerStream:
         self,
         runner: Runner,
         sample_rate: int,
-        array: ArraySpec | None = None,
-        latency_s: float = 0.5,
-        trust_array: bool = False,
-        separate: bool = False,
+        array: ArraySpec | None,
+        latency_s: float,
+        trust_array: bool,
+        separate: bool,
     ) -> None:
         limits.check_sample_rate(sample_rate)
         self.array, self.sample_rate = runner.recorder(array), int(sample_rate)

@@ -56,18 +56,23 @@ def live(device: str, rate: int, frames: int, channels: int) -> Iterator[np.ndar
     stopped = threading.Event()
 
     def listen() -> None:
-        chosen, heard = int(device) if device.isdecimal() else device, 0
+        chosen, heard, lag_s = int(device) if device.isdecimal() else device, 0, 0.0
         try:
             with sounddevice.RawInputStream(
                 rate, device=chosen, channels=channels, dtype="float32"
             ) as source:
                 while not stopped.is_set():
                     block, overflowed = source.read(frames)
-                    if overflowed:
+                    # How far the clock is ahead of the audio. It jumps by what an overflow loses.
+                    before_s, lag_s = lag_s, source.time - (heard + source.read_available) / rate
+                    if overflowed and heard:
+                        lost = round(min(max(lag_s - before_s, 0), LONGEST_BACKLOG_S) * rate)
                         log.warning(
-                            "%s: audio was lost at %.2f s, and later times are early by as much.",
-                            *(device, heard / rate),
+                            "%s: %.2f s of audio were lost at %.2f s, and count as silence.",
+                            *(device, lost / rate, heard / rate),
                         )
+                        waiting.put(np.zeros((channels, lost), np.float32))
+                        heard, lag_s = heard + lost, lag_s - lost / rate
                     if waiting.qsize() * frames / rate > LONGEST_BACKLOG_S:
                         raise UserError(
                             f"the model is {LONGEST_BACKLOG_S} s behind. Give a longer --latency"

@@ -51,7 +51,7 @@ class Tut2018(SeldMetrics):
 
 
 class Dcase2019(SeldMetrics):
-    """DCASE 2019: detection in one-second segments, and localization apart from it."""
+    """DCASE 2019: detection in one-second segments, and separate figures for direction."""
 
     edition = "2019"
 
@@ -63,19 +63,19 @@ class Dcase2020(SeldMetrics):
 
 
 class Dcase2021(SeldMetrics):
-    """DCASE 2021: as 2020, but sources of one class count separately."""
+    """DCASE 2021: one-second segments, in which sources of one class count separately."""
 
     edition = "2021"
 
 
 class Dcase2022(SeldMetrics):
-    """DCASE 2022: as 2021, averaged over classes."""
+    """DCASE 2022: each source in one-second segments, averaged over classes."""
 
     edition = "2022"
 
 
 class Dcase2023(SeldMetrics):
-    """DCASE 2023: the same rules as 2022."""
+    """DCASE 2023: each source in one-second segments, averaged over classes, as in 2022."""
 
     edition = "2023"
 
@@ -87,6 +87,6 @@ class Dcase2024(SeldMetrics):
 
 
 class Dcase2025(SeldMetrics):
-    """DCASE 2025: as 2024, with the azimuth alone, folded to the front."""
+    """DCASE 2025: frame by frame, with distance, and the azimuth folded to the front."""
 
     edition = "2025"

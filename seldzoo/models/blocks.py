@@ -45,7 +45,7 @@ class BlockDetector(Network):
 
 
 class BlockLocalizer(Network):
-    """Stage two of `hierarchical`: in which sectors a class sounds, given that it does."""
+    """Stage two of `hierarchical`: from which sectors a class sounds that was detected."""
 
     blockwise = True
     task_defaults = PHONE_TASK | {"other": None, "only_named": True}
@@ -58,7 +58,7 @@ class BlockLocalizer(Network):
 
 
 class Flat(Network):
-    """The hierarchical paper's baseline: every label at once, from the spatial features."""
+    """The baseline of `hierarchical`: one network that gives classes and sectors together."""
 
     blockwise = True
     task_defaults = PHONE_TASK

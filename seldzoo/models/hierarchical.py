@@ -23,7 +23,7 @@ from seldzoo.task import CONTINUOUS, NONE, Task
 
 
 class Hierarchical(Model):
-    """Two models and a gate: one says what sounds in each block, the other from where.
+    """Detect, then localize: one model says what sounds each second, a second from where.
 
     Each stage has a recipe of its own and is trained in turn. This model's recipe serves only a
     plain Lightning `Trainer`, which trains both at once.

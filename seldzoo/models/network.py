@@ -38,7 +38,9 @@ Duration = Annotated[float, Field(ge=0, le=60)]
 
 
 class Network(Model):
-    """Features, a backbone and a head. An architecture is a subclass that sets `defaults`.
+    """Any features, backbone and head that you choose, as one model.
+
+    An architecture is a subclass that sets `defaults`.
 
     Args:
         features: From `seldzoo list features`. In Python, any part may be a class or an instance.

@@ -26,17 +26,17 @@ def locator() -> Path:
 
 
 def hierarchical_phone() -> Path:
-    """Speech from the front or back of the `phone`, and something else, second by second."""
+    """Whether speech comes from the front or back of the `phone`, second by second."""
     return shipped("hierarchical-phone")
 
 
 def flat_phone() -> Path:
-    """The same from the hierarchical paper's flat baseline."""
+    """Speech from the front or back of the `phone`, by the hierarchical paper's flat baseline."""
     return shipped("flat-phone")
 
 
 def swift_any_array() -> Path:
-    """Speech, ten everyday sounds and `other` on any array, by a `swift` that seeks each one."""
+    """Speech, ten everyday sounds and `other` on any array, by one `swift` network."""
     return shipped("swift-any-array")
 
 
@@ -46,10 +46,10 @@ def swift_foa() -> Path:
 
 
 def seld_tcn_foa() -> Path:
-    """The same by SELD-TCN's network, on intensity features."""
+    """Speech and ten everyday sounds in ambisonics, by SELD-TCN's backbone."""
     return shipped("seld-tcn-foa")
 
 
 def seldnet_foa() -> Path:
-    """The same by SELDnet's network, on intensity features."""
+    """Speech and ten everyday sounds in ambisonics, by SELDnet's backbone."""
     return shipped("seldnet-foa")

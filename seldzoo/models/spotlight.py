@@ -146,9 +146,8 @@ class Spotlight(Model):
         presence = presence * ~(is_same & (rank[..., None] < rank[..., None, :])).any(3)
         by_label = functional.one_hot(label, len(self.task.labels)) * presence[..., None]
         activity, look = by_label.transpose(2, 3).topk(TRACKS)
-        return Detections(
-            activity, functional.one_hot(look, self.looks).float() @ direction[:, :, None]
-        )
+        chosen = functional.one_hot(look, self.looks).float() * (activity > 0)[..., None]
+        return Detections(activity, chosen @ direction[:, :, None])
 
     def _taught(self, audio: Tensor) -> tuple[SoundField, Tensor]:
         """A few of each chunk's looks, as they all cost time and teach much the same."""

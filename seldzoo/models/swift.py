@@ -4,7 +4,7 @@ from seldzoo.models.network import Network
 
 
 class Swift(Network):
-    """The default frame-wise model: small, quick to train, and at home on any array."""
+    """A small network that is given the array's geometry, and trains in minutes on a CPU."""
 
     task_defaults = {"sample_rate": 24000}
     defaults = {

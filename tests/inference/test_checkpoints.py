@@ -26,10 +26,11 @@ def test_a_saved_model_needs_nothing_but_its_file(name):
     task = Task(
         ["speech", "b"], ARRAY, 16000, 0.5, {"speech": "front-back"}, "b", {"speech": ["talk"]}
     )
-    task = task.replace(localize="continuous") if name == "any-array" else task
+    task = task.replace(localize="continuous") if name in ("any-array", "spotlight") else task
+    task = task.replace(array="foa") if name in ("einv2", "spotlight") else task
     model, audio = (
         registry.models.create(name, task=task, threshold=0.25).eval(),
-        torch.randn(2, 3, 9000),
+        torch.randn(2, task.array.channels, 9000),
     )
     save(model, "a.safetensors")
     restored = seldzoo.load("a.safetensors")

@@ -1,7 +1,7 @@
 import sys
 from itertools import islice
 from types import SimpleNamespace
-from unittest.mock import MagicMock
+from unittest.mock import MagicMock, PropertyMock
 
 import numpy as np
 import pytest
@@ -24,10 +24,15 @@ def test_each_encoding_has_its_full_scale(name, hex):
     assert samples.tolist() == [[0.5], [-0.25]]
 
 
-def test_live_audio_that_is_lost_is_reported_with_its_time(monkeypatch, caplog):
+def test_live_audio_that_is_lost_counts_as_silence(monkeypatch, caplog):
     source, block = MagicMock(), np.ones(160, "f").tobytes()
-    source.__enter__().read.side_effect = [(block, False), (block, True), ValueError("unplugged")]
+    card = source.__enter__()
+    card.read.side_effect = [(block, False), (block, True), (block, False), ValueError("unplugged")]
+    # The second block comes 50 ms late, with 10 ms more waiting behind it.
+    type(card).time = PropertyMock(side_effect=[7.01, 7.07, 7.07])
+    type(card).read_available = PropertyMock(side_effect=[0, 160, 0])
     driver = SimpleNamespace(RawInputStream=lambda *_, **__: source, PortAudioError=OSError)
     monkeypatch.setitem(sys.modules, "sounddevice", driver)
-    assert np.hstack([*islice(pcm.live("usb", 16000, 1), 2)]).shape == (1, 320)
-    assert "audio was lost at 0.01 s" in caplog.text
+    heard = np.hstack([*islice(pcm.live("usb", 16000, 160, 1), 4)])
+    assert heard[0].tolist() == [1] * 160 + [0] * 640 + [1] * 320
+    assert "0.04 s of audio were lost at 0.01 s" in caplog.text
