@@ -22,6 +22,7 @@ CELLS_AT_ONCE = 128  # on a CPU, their points stay in its cache
 MATCHED = 0.35  # the chord of 20 degrees
 PEAK_WEIGHT = 0.02
 PEAK_FEATURES = 6
+SEARCH_S = 0.1  # directions are sought at most this often
 
 
 class Evidence(NamedTuple):
@@ -79,6 +80,7 @@ class Steer(Head):
             )
         self.tracks, self.has_distance, self.direction_weight = tracks, distance, direction_weight
         self.faint, self.seeds = faint, seeds
+        self.frames_a_search = max(1, int(SEARCH_S / task.frame_s + 1e-6))
         self.classes = LabelLinear(inputs.width, 2 + tracks, task.labels)
         self.masks = LabelLinear(inputs.width, MASK_BANDS, task.labels)
         with torch.no_grad():
@@ -221,26 +223,34 @@ class Steer(Head):
         return self.decode_frames(outputs, slice(None))
 
     def decode_frames(self, outputs: Evidence, frames: slice) -> Detections:
-        presence = outputs.classes[:, frames, :, 1].sigmoid()
-        chosen = (presence > self.faint) | (presence >= presence.amax((1, 2), keepdim=True))
+        presence, group = outputs.classes[:, frames, :, 1].sigmoid(), self.frames_a_search
+        count = presence.shape[1]
+        presence = functional.pad(presence, (0, 0, 0, -count % group))
+        presence = presence.unflatten(1, (-1, group)).transpose(2, 3)
+        # Short frames share nearly all their points, so a group takes the peaks of its surest.
+        best, surest = presence.max(3)
+        chosen = (best > self.faint) | (best >= best.amax((1, 2), keepdim=True))
         cells = torch.nonzero(chosen, as_tuple=True)
-        in_window = cells[0], cells[1] + (frames.start or 0), cells[2]
+        in_window = cells[0], group * cells[1] + surest[cells] + (frames.start or 0), cells[2]
         directions, logits = self._peaks(outputs, in_window, may_skip=True)
         # A further source needs the ones before it.
-        verdicts = torch.where(
-            self.precise[cells[2], None], logits.sigmoid(), (self.orders[0] == 0).float()
-        )
-        likely, sought = [verdicts[:, 0] * presence[cells]], [directions[:, 0]]
+        precise, present = self.precise[cells[2], None], presence[cells]
+        verdicts = torch.where(precise, logits.sigmoid(), (self.orders[0] == 0).float())
+        likely, sought = [verdicts[:, :1] * present], [directions[:, :1].expand(-1, group, -1)]
         for track in range(1, self.tracks):
             cosines = (directions[:, :track] * directions[:, track, None]).sum(2)
-            is_new = cosines.amax(1) < SAME_PLACE
-            is_sought = (likely[-1] > self.faint) & self.precise[cells[2]]
-            activity = torch.minimum(likely[-1], verdicts[:, track] * presence[cells])
+            is_new = cosines.amax(1, keepdim=True) < SAME_PLACE
+            is_sought = (likely[-1] > self.faint) & precise
+            activity = torch.minimum(likely[-1], verdicts[:, track, None] * present)
             likely.append(activity * (is_new & is_sought))
-            sought.append(directions[:, track] * is_sought[:, None])
-        blank = torch.zeros_like(outputs.classes[:, frames, :, 2:])
+            sought.append(directions[:, track, None] * is_sought[..., None])
+
+        def dense(values: Tensor) -> Tensor:
+            spread = values.new_zeros(*best.shape, *values.shape[1:]).index_put(cells, values)
+            return spread.transpose(2, 3).flatten(1, 2)[:, :count]
+
+        activity = dense(torch.stack(likely, 2))
+        distance = self._distance(outputs)[:, frames, :, None].expand_as(activity)
         return Detections(
-            blank.index_put(cells, torch.stack(likely, 1)),
-            torch.stack([blank] * 3, 4).index_put(cells, torch.stack(sought, 1)),
-            self._distance(outputs)[:, frames, :, None] + blank if self.has_distance else None,
+            activity, dense(torch.stack(sought, 2)), distance if self.has_distance else None
         )

@@ -5,7 +5,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import onnxruntime
 import pydantic
@@ -26,6 +26,7 @@ from seldzoo.io.hubs import shipped
 from seldzoo.task import Task
 
 PRETRAINED, FACTS_FILE = ("any-array", "locator"), "facts.json"
+_Count = Annotated[int, pydantic.Field(ge=1, le=5000)]
 OPTIONS = ("threshold", "name_threshold")
 
 
@@ -50,7 +51,7 @@ class Facts(pydantic.BaseModel):
         None
     )
     block_frames: pydantic.PositiveInt = 1
-    design: tuple[list[int], int, int, int, int, float] | None = None
+    design: tuple[list[_Count], _Count, int, _Count, _Count, pydantic.PositiveFloat] | None = None
     tagger_classes: list[str] = []
     name_threshold: config.Share = THRESHOLD
     stages: dict[str, str] = {}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from seldzoo.reports.tables import SHOWN, Grid, cell
+from seldzoo.reports.tables import SHOWN, Grid, cell, clock
 
 Rows = Sequence[Mapping[str, Any]]
 MOST_OPTIONS = 4  # beside the figures; more get a table of their own
@@ -71,7 +71,7 @@ def layout_grid(rows: Rows, minutes: float) -> Grid:
         [row["array"], *(cell(key, row[key]) for key in keys), row["blind_spot"]] for row in ranked
     ]
     return Grid(
-        f"Locating alone, in {minutes:g} minutes of simulated scenes",
+        f"Locating alone, in {clock(60 * minutes)} of simulated scenes",
         ["Array", *(SHOWN[key][0] for key in keys), "Blind spot"],
         cells,
         ["A source that is put on the wrong side counts as an error."],

@@ -113,3 +113,16 @@ def test_the_steer_head_is_right_about_a_high_source_whose_label_has_only_its_az
     alone, true, level = (steer.loss(evidence, targets([30], elevation=e)) for e in (np.nan, 50, 0))
     assert alone.item() == pytest.approx(true.item(), abs=1e-4)
     assert level > alone + 0.02
+
+
+def test_short_frames_share_a_search_and_keep_their_own_activity():
+    task = Task(["a"], "foa", 16000, 0.02)
+    model = registry.models.create("swift", task=task, head={"faint": 0, "tracks": 1}).eval()
+    audio = torch.from_numpy(ambix(noise(1.06, 16000), 30, 10))[None]
+    with torch.no_grad():
+        grouped = model(audio)
+        model.head.frames_a_search = 1
+        single = model(audio)
+    assert grouped.activity.shape == (1, 53, 1, 1)
+    assert degrees_apart(grouped.direction.numpy(), unit(30, 10)).max() < 1
+    torch.testing.assert_close(grouped.activity, single.activity, atol=0.02, rtol=0)

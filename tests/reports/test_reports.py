@@ -122,9 +122,7 @@ def test_the_sweeps_largest_point_trains_and_logs_its_metric(cli, phone_folder):
 def test_a_missed_source_does_not_borrow_the_prediction_for_another():
     reference = Events([0] * 3, [1] * 3, ["a"] * 3, azimuth=[0, 120, -175])
     predicted = Events([0, 0], [1, 0.5], ["a"] * 2, azimuth=[4, 175])
-    curves = errors_by_azimuth(
-        Task(["a"], "foa"), [Example("", None, reference, predicted)]
-    )
+    curves = errors_by_azimuth(Task(["a"], "foa"), [Example("", None, reference, predicted)])
     found = {at: row for at, *row in zip(AZIMUTHS_DEG, *curves.values(), strict=True)}
     np.testing.assert_allclose(
         [found[0], found[120], found[180], found[90]],

@@ -19,7 +19,9 @@ SMALL = {"resnet-conformer": {"backbone": {"blocks": 1}}, "seld-tcn": {"backbone
 
 @pytest.mark.parametrize("name", sorted(set(built_in.names("models")) - {"srp-phat"}))
 def test_a_training_step_stays_on_its_device_and_reads_nothing_back(name):
-    data = registry.data.create(SCENES | ({"array": "foa"} if name in ("einv2", "spotlight") else {}))
+    data = registry.data.create(
+        SCENES | ({"array": "foa"} if name in ("einv2", "spotlight") else {})
+    )
     model = make_model({"name": name} | SMALL.get(name, {}), data)
     for stage in phases(model).values():
         spec = stage.data_spec()
