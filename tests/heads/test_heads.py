@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from physics import degrees_apart, unit
+from physics import ambix, degrees_apart, noise, unit
 
 from seldzoo import Events, Task, registry
 from seldzoo.backbones.base import to_label_frames
