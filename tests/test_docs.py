@@ -71,7 +71,7 @@ def run_command(line, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(bytes(100_000))))
     if words[0] in ("fit", "crossval"):
         words += ["--trainer.max_steps", "1"]
-    if words[0] in ("fit", "crossval", "test") and "--data.root" not in words:
+    if words[0] in ("fit", "crossval", "test") and not {"--data.root", "--config"} & {*words}:
         words += SMALL
     if words[0] == "simulate" or (words[0] == "compare" and "my.yaml" in words):
         words += ["--minutes", "0.5"]

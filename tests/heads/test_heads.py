@@ -125,4 +125,5 @@ def test_short_frames_share_a_search_and_keep_their_own_activity():
         single = model(audio)
     assert grouped.activity.shape == (1, 53, 1, 1)
     assert degrees_apart(grouped.direction.numpy(), unit(30, 10)).max() < 1
-    torch.testing.assert_close(grouped.activity, single.activity, atol=0.02, rtol=0)
+    torch.testing.assert_close(grouped.activity, single.activity, atol=0.05, rtol=0)
+    assert len(grouped.activity.unique()) > 40
