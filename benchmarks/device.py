@@ -15,6 +15,8 @@ import numpy as np
 import soundfile
 from common import command, measured, print_header, print_row, seconds
 
+import seldzoo
+
 RATE = 16000
 
 
@@ -42,6 +44,13 @@ with tempfile.TemporaryDirectory() as work:
     taken_s, peak_mb = min(measured(f"predict short.wav {array}") for _ in range(5))
     print_header("`predict` on 5 s", "`import torch`", "Ratio", "Peak memory")
     print_row(f"{taken_s:.2f} s", f"{torch_s:.2f} s", taken_s / torch_s, f"{peak_mb} MB")
+
+    model, take = seldzoo.load("any-array", runtime="onnx"), audio.T
+    stream = seldzoo.Stream(model, RATE, takes / "array.yaml", latency_s=0.3)
+    streamed = seldzoo.Events.concatenate([stream.push(take), stream.close()])
+    whole = model.predict(take, RATE, takes / "array.yaml")
+    print_header("The stream's F against `predict`'s own answer")
+    print_row(seldzoo.score(whole, streamed, average="micro")["f_score"])
 
     print_header("`stream --latency 0.3`, start included", "Share of one core", "Peak memory")
     for minutes, flags in ((6, ""), (60, ""), (6, "--separate --out tracks")):

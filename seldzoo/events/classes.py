@@ -32,8 +32,9 @@ STARSS = _names(
 
 
 def canonical(label: str) -> str:
-    """One spelling for `Dog bark`, `dog-bark` and `dog_bark`."""
-    return "_".join(unicodedata.normalize("NFKC", label).casefold().replace("-", " ").split())
+    """One spelling for `Dog bark`, `dog-bark.` and `dog_bark`."""
+    plain = unicodedata.normalize("NFKC", label).casefold().strip().removesuffix(".")
+    return "_".join(plain.replace("-", " ").split())
 
 
 def class_numbers(labels: np.ndarray, classes: Sequence[str]) -> np.ndarray:

@@ -58,7 +58,7 @@ def run_grids(rows: Rows) -> list[Grid]:
         is_unpaired = any(
             each["interval"] is None for r in rows[1:] for each in r["figures"].values()
         )
-        notes = ["An interval needs the same test recordings, and a jackknife.json in each folder."]
+        notes = ["An interval needs the same two or more test recordings, and each jackknife.json."]
         title = f"Difference from {title_of(rows[0])}, with 95% intervals"
         grids.append(Grid(title, ["Run", *headings], cells, notes * is_unpaired))
     return grids
@@ -83,7 +83,7 @@ def plot_runs(rows: Rows, path: Path) -> None:
     from seldzoo.reports.plots import figure, save
 
     keys = [*rows[0]["figures"]][:4]
-    with figure(1.5 + 2.6 * len(keys), 1.3 + 0.4 * len(rows)) as picture:
+    with figure(1.5 + 2.6 * len(keys), 1.5 + 0.4 * len(rows)) as picture:
         panels = picture.subplots(1, len(keys), sharey=True, squeeze=False)[0]
         for axes, key in zip(panels, keys, strict=True):
             (heading, factor, _), first = SHOWN[key], rows[0]["figures"][key]["mean"]
@@ -97,5 +97,5 @@ def plot_runs(rows: Rows, path: Path) -> None:
             axes.set_xlabel(heading)
         axes.set_yticks(range(len(rows)), [*map(title_of, rows)])
         axes.set_ylim(len(rows) - 0.5, -0.5)
-        picture.suptitle("Dots are runs. A bar that misses the dotted line is a clear difference.")
+        picture.suptitle("Dots are runs, and bars are 95% intervals.\nA bar that misses the line is a clear difference.")
     save(picture, path)

@@ -13,6 +13,8 @@ from seldzoo.io.runs import SavedRun
 
 FIGURES = (
     "f_score",
+    "precision",
+    "recall",
     "error_rate",
     "doa_error",
     "localization_recall",

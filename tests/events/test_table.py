@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import seldzoo
 from seldzoo import Events
 
 
@@ -24,3 +25,8 @@ def test_merging_follows_each_source_and_gives_a_returning_one_its_track():
     merged = Events(frames / 10, (frames + 1) / 10, "speech", azimuth=azimuths).merged()
     rows = [(row["start"], row["end"], abs(round(row["azimuth"])), row["track"]) for row in merged]
     assert rows == [(0, 2, 180, 0), (0.5, 1.5, 60, 1), (4, 4.5, 62, 1)]
+
+
+def test_a_full_stop_does_not_make_another_class():
+    typed, plain = (Events([0], [1], [name], azimuth=10) for name in ("Speech.", "speech"))
+    assert seldzoo.score(plain, typed)["f_score"] == 1
