@@ -100,6 +100,9 @@ def run() -> None:
     # Unwind, so that no partial file stays.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     tune_process()
+    if sys.argv[1:2] in (["predict"], ["stream"]):
+        # Their products are small, and idle BLAS threads would spin on the other cores.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         sys.exit(main())
     finally:
