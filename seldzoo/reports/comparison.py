@@ -98,6 +98,7 @@ def plot_runs(rows: Rows, path: Path) -> None:
         axes.set_yticks(range(len(rows)), [*map(title_of, rows)])
         axes.set_ylim(len(rows) - 0.5, -0.5)
         picture.suptitle(
-            "Dots are runs, and bars are 95% intervals.\nA bar that misses the line is a clear difference."
+            "Dots are runs, and bars are 95% intervals.\n"
+            "A bar that misses the line is a clear difference."
         )
     save(picture, path)
