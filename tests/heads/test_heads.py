@@ -117,7 +117,9 @@ def test_the_steer_head_is_right_about_a_high_source_whose_label_has_only_its_az
 
 def test_short_frames_share_a_search_and_keep_their_own_activity():
     task = Task(["a"], "foa", 16000, 0.02)
-    model = registry.models.create("swift", task=task, head={"faint": 0, "tracks": 1}).eval()
+    model = registry.models.create(
+        "swift", task=task, backbone={"stack": 1}, head={"faint": 0, "tracks": 1}
+    ).eval()
     audio = torch.from_numpy(ambix(noise(1.06, 16000), 30, 10))[None]
     with torch.no_grad():
         grouped = model(audio)
