@@ -26,7 +26,7 @@ class Recipe:
         epochs: Passes over the training audio; `--trainer.max_epochs` overrides it.
         batch_size: Chunks in a step, for each process.
         chunk_s: The length of a training chunk.
-        optimizer: The optimiser.
+        optimizer: The optimiser. `muon` takes the rates of `adamw`, and often needs fewer steps.
         learning_rate: Its rate, or its peak rate.
         tuning_rate: The rate instead, when going on from a checkpoint with no new class or layer.
         weight_decay: Its weight decay.
@@ -51,7 +51,7 @@ class Recipe:
     epochs: PositiveInt = 100
     batch_size: PositiveInt = 32
     chunk_s: Annotated[float, Field(gt=0, le=600)] = 5.0
-    optimizer: Literal["adam", "adamw", "adamax"] = "adam"
+    optimizer: Literal["adam", "adamw", "adamax", "muon"] = "adam"
     learning_rate: PositiveFloat = 0.001
     tuning_rate: PositiveFloat | None = None
     weight_decay: NonNegativeFloat = 0.0

@@ -8,8 +8,15 @@ import torch
 from lightning.pytorch.callbacks import Timer
 
 from seldzoo.batches import Recipe
+from seldzoo.models.muon import Muon
 
 WARM_UP = 0.1
+OPTIMIZERS = {
+    "adam": torch.optim.Adam,
+    "adamw": torch.optim.AdamW,
+    "adamax": torch.optim.Adamax,
+    "muon": Muon,
+}
 
 
 def optimizer_and_schedule(
@@ -19,11 +26,12 @@ def optimizer_and_schedule(
     trained = [parameter for parameter in parameters if parameter.requires_grad]
     # For a fused optimiser, Lightning would leave float16 gradients scaled while we clip.
     is_fused = not (trainer and getattr(trainer.precision_plugin, "scaler", None))
-    kinds = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW, "adamax": torch.optim.Adamax}
     speed: Any = {"foreach": True} if recipe.optimizer == "adamax" else {"fused": is_fused}
-    optimizer = kinds[recipe.optimizer](
+    optimizer = OPTIMIZERS[recipe.optimizer](
         trained, recipe.learning_rate, weight_decay=recipe.weight_decay, **speed
     )
+    if isinstance(optimizer, Muon) and trainer and trainer.precision.startswith("bf16"):
+        optimizer.dtype = torch.bfloat16
     if recipe.schedule == "constant" or trainer is None:
         return optimizer
     steps = trainer.estimated_stepping_batches
