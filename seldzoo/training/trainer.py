@@ -48,6 +48,8 @@ def trainer_options(given: Mapping[str, Any] | None) -> dict[str, Any]:
         elif isinstance(value, config.Flag):
             value = next(value.readings())
         options[key] = value
+    if options.get("limit_test_batches") == 0:
+        raise UserError("A run ends with its test. Set --trainer.limit_test_batches to 1 or more.")
     return options
 
 

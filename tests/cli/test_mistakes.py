@@ -71,6 +71,7 @@ MISTAKES = {
     "fit --model flat --trainer.strategy ddp_spawn": "Use --trainer.strategy ddp",
     "fit --model flat --trainer.max_epoch 1": "Did you mean 'max_epochs'",
     "fit --model flat --trainer.max_epochs many": "--trainer.max_epochs cannot be",
+    "fit --model flat --trainer.limit_test_batches 0": "ends with its test",
     "fit --model flat --trainer.precision 7": "Lightning refuses",
     "fit --model flat --task.localize.speach 4": "Did you mean 'speech'",
     "fit --model flat --task.localize.speech up-down": "no way to localize",
