@@ -1,4 +1,4 @@
-"""The three networks of Pertilä et al. (2021), which label audio one block at a time."""
+"""The networks of Pertilä et al. (2021), which label audio in blocks of a second."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ from seldzoo.events.classes import SOMETHING_ELSE
 from seldzoo.models.network import Network
 
 PHONE_TASK = {"frame_s": 1.0, "localize": {"speech": "front-back"}, "other": SOMETHING_ELSE}
+FRAME_S = 0.1
+MUON = {"optimizer": "muon", "learning_rate": 0.004, "weight_decay": 0.05, "validate_every": 2}
 
 
 def _crnn(channels: list[int], hidden: int) -> dict[str, Any]:
@@ -30,7 +32,7 @@ def _recipe(**changes: Any) -> dict[str, Any]:
 
 
 class BlockDetector(Network):
-    """Stage one of `hierarchical`: which classes sound in a block, from mono log-mels."""
+    """Stage one of `hierarchical` as in its paper: which classes sound in a block of mono audio."""
 
     blockwise = True
     task_defaults = PHONE_TASK | {"localize": {"speech": "none"}}
@@ -44,6 +46,21 @@ class BlockDetector(Network):
     }
 
 
+class FrameDetector(Network):
+    """Stage one of `hierarchical`: which classes sound in each 100 ms of mono audio.
+
+    It has the layers of `block-detector`, but hears the seconds around a block, and learns when
+    in the block each class sounds.
+    """
+
+    task_defaults = BlockDetector.task_defaults | {"frame_s": FRAME_S}
+    defaults = BlockDetector.defaults | {
+        "backbone": _crnn([16, 32, 64], 146) | {"pools": [[2, 2], [5, 2], [1, 2]]},
+        "context_s": 1.0,
+        "recipe": BlockDetector.defaults["recipe"] | MUON,
+    }
+
+
 class BlockLocalizer(Network):
     """Stage two of `hierarchical`: from which sectors a class sounds that was detected."""
 
@@ -53,7 +70,7 @@ class BlockLocalizer(Network):
         "features": {"name": "pair-differences", "by_band": True},
         "backbone": _crnn([16, 32], 52),
         "head": {"name": "presence", "given_class": True},
-        "recipe": _recipe(epochs=10, balance=True, swap=True, mix=0.5),
+        "recipe": _recipe(epochs=30, swap=True, mix=0.5) | MUON,
     }
 
 

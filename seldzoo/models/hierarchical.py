@@ -1,6 +1,7 @@
 """Detect first, then localize only where something was detected (Pertilä et al., 2021)."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
@@ -18,6 +19,7 @@ from seldzoo.heads import Detections
 from seldzoo.inference import Runner, Window
 from seldzoo.inference.runner import Tables
 from seldzoo.models.base import Model, phases, stages
+from seldzoo.models.blocks import FRAME_S, FrameDetector
 from seldzoo.models.running import ModuleDetector
 from seldzoo.task import CONTINUOUS, NONE, Task
 
@@ -43,7 +45,7 @@ class Hierarchical(Model):
     def __init__(
         self,
         task: Task,
-        detector: config.ModelSpec = "block-detector",
+        detector: config.ModelSpec = "frame-detector",
         localizer: config.ModelSpec = "block-localizer",
         gate_threshold: config.Share | None = None,
         block_s: Annotated[float, Field(gt=0, le=60)] = 1.0,
@@ -54,7 +56,9 @@ class Hierarchical(Model):
             raise UserError("hierarchical needs a class to localize. Name it in --task.localize.")
         self.block_frames = max(1, round(block_s / task.frame_s))
         block_s = round(self.block_frames * task.frame_s, 9)
-        first = task.replace(localize=NONE, frame_s=block_s)
+        self.block_samples = self.block_frames * task.frame_samples
+        self.steps = _steps_a_block(detector, block_s)
+        first = task.replace(localize=NONE, frame_s=round(block_s / self.steps, 9))
         self.detector: Model = registry.models.create(detector, task=first)
         # Stage two hears one block at a time, so it also trains on single blocks.
         localizer = config.as_tree(localizer)
@@ -65,9 +69,8 @@ class Hierarchical(Model):
         self.localizer: Model = registry.models.create(localizer, task=second)
         if len(stages(self)) < 2:
             raise UserError("Each stage of hierarchical must be a subclass of seldzoo.Model.")
-        self.window = Window(
-            *(self.block_frames * each for each in dataclasses.astuple(self.detector.window))
-        )
+        blocks = (-(-each // self.steps) for each in dataclasses.astuple(self.detector.window))
+        self.window = Window(*(self.block_frames * each for each in blocks))
         self.localizer.only_active = True
         if gate_threshold is not None:
             self.detector.threshold = gate_threshold
@@ -83,7 +86,7 @@ class Hierarchical(Model):
         self.register_buffer("owners", torch.tensor(owners), persistent=False)
         self.register_buffer("sources", torch.tensor(sources), persistent=False)
         with evaluating(self.localizer):
-            silence = torch.zeros(1, task.array.channels, first.frame_samples)
+            silence = torch.zeros(1, task.array.channels, self.block_samples)
             self._unlocated = self.localizer(silence).map(lambda each: each[:0])
 
     @classmethod
@@ -98,18 +101,19 @@ class Hierarchical(Model):
     def forward(self, audio: Tensor, reported: slice = slice(None)) -> Detections:
         """Stage two runs only on the `reported` frames, which are whole blocks."""
         frames = -(-int(audio.shape[2]) // self.task.frame_samples)
-        samples = self.detector.task.frame_samples
+        samples = self.block_samples
         audio, _ = whole_frames(audio, samples)
         first, stop, _ = reported.indices(frames)
         blocks = slice(first // self.block_frames, -(-stop // self.block_frames))
-        detected = self.detector(audio).map(lambda each: each[:, blocks])
+        by_step = self.detector(audio).activity.amax(3)
+        detected = by_step.unflatten(1, (-1, self.steps)).amax(2)[:, blocks]
         gated = self._gated(detected, audio[:, :, blocks.start * samples : blocks.stop * samples])
         return gated.map(lambda each: each[:, : stop - first])
 
-    def _gated(self, detected: Detections, audio: Tensor) -> Detections:
-        """Run stage two on those blocks of the audio in which stage one heard a localized class."""
-        blocks = as_blocks(audio, self.detector.task.frame_samples)
-        heard = detected.activity.amax(3).flatten(0, 1)[:, self.owners]
+    def _gated(self, detected: Tensor, audio: Tensor) -> Detections:
+        """Run stage two where stage one's activity (batch, block, class) has a localized class."""
+        blocks = as_blocks(audio, self.block_samples)
+        heard = detected.flatten(0, 1)[:, self.owners]
         is_gated = self.sources >= 0
         passes = (heard > self.detector.threshold) & is_gated
         chosen = passes.any(1).nonzero()[:, 0]
@@ -145,6 +149,14 @@ class Hierarchical(Model):
 
     def runner(self) -> Runner:
         return Runner(_Gate(self))
+
+
+def _steps_a_block(detector: config.Spec, block_s: float) -> int:
+    """Stage one labels whole blocks, unless it is a `frame-detector` whose frames divide them."""
+    steps = round(block_s / FRAME_S)
+    kind = config.split("models", detector, "model.detector")[1]
+    hears_frames = isinstance(kind, type) and issubclass(kind, FrameDetector)
+    return steps if hears_frames and math.isclose(steps * FRAME_S, block_s) else 1
 
 
 class _Gate(ModuleDetector):
