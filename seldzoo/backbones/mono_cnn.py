@@ -5,8 +5,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seldzoo.features.spectra import ShortTimeSpectra, mel_averages, power
+from seldzoo.inference.tagging import STEP
 
-SAMPLE_RATE, HOP, BANDS, STRIDE = 16000, 256, 64, 8
+SAMPLE_RATE, BANDS, STRIDE = 16000, 64, 8
+HOP = STEP // STRIDE
 DYNAMIC_RANGE = 13.0  # in nepers of power below the loudest moment; about 56 dB
 
 

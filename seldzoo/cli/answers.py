@@ -58,6 +58,9 @@ class Answer:
     def _output(self, path: Path) -> Output:
         return Output(path, self.audio.fingerprint, self.arguments.overwrite)
 
+    def predict(self, show: Show | None = None) -> Events:
+        return self.runner.predict(self.audio, None, self.array, show, self.arguments.trust_array)
+
     def write(self, events: Events, classes: Sequence[str], show: Show) -> None:
         if self.arguments.separate:
             self._separate(events, show)

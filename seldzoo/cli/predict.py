@@ -8,6 +8,7 @@ from seldzoo.cli.saved import add_model_arguments, add_naming_arguments, add_run
 from seldzoo.core.errors import UserError, concerning
 
 TREES = ("model", "tagger")
+SHORT_S = 90  # recordings up to this long run side by side
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,6 +40,7 @@ def run(arguments: Namespace) -> int:
     from seldzoo.cli.answers import Answer
     from seldzoo.cli.jobs import audio_files, number_classes
     from seldzoo.core.progress import bar, console
+    from seldzoo.events import Events
     from seldzoo.events.writing import check_format
     from seldzoo.inference.runner import as_audio
 
@@ -58,12 +60,25 @@ def run(arguments: Namespace) -> int:
         raise UserError("--separate needs directions, which this model lacks. Use any-array.")
     named = runner.recorder(arguments.array) if arguments.array else None
     classes = number_classes(runner.detector.task.classes, format, out, arguments.overwrite)
-    for number, path in enumerate(paths, 1):
+
+    def begun(path: Path) -> tuple[Answer, Events | None] | UserError:
+        """A long recording waits for its turn, when it has all cores and a progress bar."""
         try:
-            with concerning(path), bar(f"{number}/{len(paths)} {path.name}") as show:
+            with concerning(path):
                 audio = as_audio(path, None, named)
-                answer = Answer(arguments, runner, audio, array := runner.recorder(named, audio))
-                events = runner.predict(audio, None, array, show, arguments.trust_array)
+                answer = Answer(arguments, runner, audio, runner.recorder(named, audio))
+                is_short = len(paths) > 1 and audio.duration_s <= SHORT_S
+                return answer, answer.predict() if is_short else None
+        except UserError as error:
+            return error
+
+    for number, (path, start) in enumerate(zip(paths, runner.each(begun, paths), strict=True), 1):
+        try:
+            if isinstance(start, UserError):
+                raise start
+            answer, events = start
+            with concerning(path), bar(f"{number}/{len(paths)} {path.name}") as show:
+                events = answer.predict(show) if events is None else events
                 events = events[np.isin(events.label, kept)] if kept else events
                 answer.write(events, classes, show)
         except UserError as error:

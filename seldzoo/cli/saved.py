@@ -25,7 +25,12 @@ def add_naming_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--tagger", metavar="NAME", help="from `seldzoo list taggers`; set with --tagger.KEY V")
     add("--classes", type=names, metavar="A,B", help="give these names alone")
-    add("--examples", type=Path, metavar="DIR", help="name sources after the clips in DIR/<class>/")
+    add(
+        "--examples",
+        type=Path,
+        metavar="DIR",
+        help="name sources after the clips in DIR/<class>/, or after labelled recordings",
+    )
 
 
 def add_runtime(parser: ArgumentParser) -> None:
@@ -33,13 +38,18 @@ def add_runtime(parser: ArgumentParser) -> None:
     parser.add_argument("--runtime", choices=("onnx", "torch"), type=str.lower, help=text)
 
 
-def load_model(arguments: Namespace) -> Any:
+def check_checkpoint(arguments: Namespace) -> list[Any]:
     checkpoints = arguments.checkpoint or [getattr(arguments, "default_checkpoint", None)]
     if not all(checkpoints):
         raise UserError(
             "--checkpoint is required: a run folder, a file, or a name from "
             "`seldzoo list checkpoints`."
         )
+    return checkpoints
+
+
+def load_model(arguments: Namespace) -> Any:
+    checkpoints = check_checkpoint(arguments)
     from seldzoo.serving import has_graphs, load
 
     checkpoint, options = checkpoints if checkpoints[1:] else checkpoints[0], arguments.model
@@ -55,11 +65,12 @@ def load_model(arguments: Namespace) -> Any:
     return model.to("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def load_named(arguments: Namespace) -> tuple[Any, list[str]]:
+def load_named(arguments: Namespace, array: Any = None) -> tuple[Any, list[str]]:
     """The model with the names that are asked for. If it has no tagger, also those to keep."""
     model, classes = load_model(arguments), arguments.classes
     if hasattr(model, "naming") and (arguments.tagger or classes or arguments.examples):
-        return model.naming(arguments.tagger, classes, arguments.examples), []
+        naming = (arguments.tagger, classes, arguments.examples)
+        return model.naming(*naming, array or arguments.array, arguments.trust_array), []
     if arguments.tagger or arguments.examples:
         raise UserError("This model has no tagger to replace. Use any-array.")
     if not classes:

@@ -7,7 +7,7 @@ from typing import Any
 
 from seldzoo.cli.output import show_scores
 from seldzoo.cli.parsing import add_overwrite, add_trust_array
-from seldzoo.cli.saved import CHECKPOINT_HELP, add_naming_arguments, load_named
+from seldzoo.cli.saved import CHECKPOINT_HELP, add_naming_arguments, check_checkpoint, load_named
 from seldzoo.core.errors import UserError
 
 TREES = ("model", "tagger", "data", "trainer")
@@ -37,14 +37,15 @@ def _narrowed(model: Any, labels: Sequence[str], keeps_threshold: bool) -> Any:
     if not shared:
         return model
     model, rest = model.naming(classes=shared), ", or `other`"
-    if len(shared) == len(labels) and not keeps_threshold:  # nothing else sounds in this data
+    # Nothing else sounds in this data. But labelled recordings also teach what is no source.
+    if len(shared) == len(labels) and not (keeps_threshold or namer.tagger.trained_on):
         model.namer().tagger.threshold, rest = 0, ""
     log.info("Names are chosen among the data's classes: %s%s.", ", ".join(shared), rest)
     return model
 
 
 def run(arguments: Namespace) -> None:
-    model, _ = load_named(arguments)
+    check_checkpoint(arguments)
     from seldzoo.core import config, registry
     from seldzoo.io.files import digest
     from seldzoo.io.outputs import Output
@@ -55,6 +56,7 @@ def run(arguments: Namespace) -> None:
     from seldzoo.training.trainer import trainer_options
 
     data = registry.data.create(config.with_data_name(arguments.data, None))
+    model, _ = load_named(arguments, data.array)
     if arguments.classes and not hasattr(model, "naming"):
         raise UserError("--classes narrows a tagger, and this model has none. Leave it out.")
     if hasattr(model, "naming") and not arguments.classes:
@@ -66,6 +68,10 @@ def run(arguments: Namespace) -> None:
         )
     settings = {"checkpoint": arguments.checkpoint, "data": data.spec}
     settings |= {"model": card_of(model).spec, "classes": [*card_of(model).task.classes]}
+    if arguments.tagger or arguments.examples:
+        settings |= config.storable(
+            {"tagger": arguments.tagger, "examples": str(arguments.examples or "")}
+        )
     names = (
         (REPORT_FILE, METRICS_FILE, JACKKNIFE_FILE) if arguments.out and is_first_process() else ()
     )

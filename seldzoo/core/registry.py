@@ -4,7 +4,7 @@ import ast
 import importlib.util
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from importlib.metadata import Distribution, EntryPoint, EntryPoints, entry_points
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,12 @@ def _installed() -> EntryPoints:
 
 
 def _package(entry: EntryPoint) -> str:
-    return entry.dist.name if entry.dist else entry.module
+    return _name(entry.dist) if entry.dist else entry.module
+
+
+@cache
+def _name(distribution: Distribution) -> str:
+    return distribution.name  # which parses the package's whole description each time
 
 
 def _summary(entry: EntryPoint) -> str:

@@ -13,12 +13,12 @@ from seldzoo.core.errors import UserError
 from seldzoo.core.geometry import wrap
 from seldzoo.core.progress import log
 from seldzoo.data.base import Data
-from seldzoo.events import Events, read_events
+from seldzoo.events import Events
 from seldzoo.events.classes import canonical
+from seldzoo.events.label_files import label_files, read_labels
 from seldzoo.events.sectors import COMPASS
 from seldzoo.io.audio_files import find_audio
-from seldzoo.io.channel_files import one_for_each_take, open_recording, take_of
-from seldzoo.io.files import TABLE_SUFFIXES, by_name, find, name_of
+from seldzoo.io.channel_files import one_for_each_take, open_recording
 from seldzoo.io.splits import (
     ARRAY_FILE,
     SPLITS,
@@ -29,8 +29,6 @@ from seldzoo.io.splits import (
     split_named,
     split_of,
 )
-
-LABEL_OVERHANG_S = 1.0  # labels in whole seconds may end that much after the audio
 
 
 class Recordings(Data):
@@ -63,7 +61,7 @@ class Recordings(Data):
                 f"name from `seldzoo list arrays` or an array file, or add {ARRAY_FILE} there."
             )
         self.array = found
-        names, labels = listed_classes(root), _label_files(root, paths)
+        names, labels = listed_classes(root), label_files(root, paths)
         self.all = [
             _recording(*pair, self.array, label_format, names)
             for pair in zip(paths, labels, strict=True)
@@ -125,44 +123,11 @@ def _split_of_root(root: Path) -> str | None:
 
 
 def _recording(
-    path: Path,
-    labels: Path,
-    array: Array,
-    format: str | None,
-    classes: list[str] | None,
+    path: Path, labels: Path, array: Array, format: str | None, classes: list[str] | None
 ) -> Recording:
     audio = open_recording(path)
     array.places_in(audio)
-    events = read_events(labels, format=format, classes=classes, option="--data.label_format")
-    if events.length_s > audio.duration_s + LABEL_OVERHANG_S:
-        raise UserError(
-            f"{labels}: a label ends at {events.length_s:g} s, past the end of the audio at "
-            f"{audio.duration_s:.1f} s. Check that times are in seconds, and that the files match."
-        )
-    return Recording(audio.name, audio, events, array)
-
-
-def _label_files(root: Path, audio: list[Path]) -> list[Path]:
-    """The table beside each audio file or, failing that, the only one of its name."""
-    tables = by_name(find(root, {*TABLE_SUFFIXES, ".txt"}))
-    partners: dict[Path, Path] = {}
-    for path in map(take_of, audio):
-        # Audacity and Raven export text files, but beside a table one is only a note.
-        namesakes = tables[name_of(path)]
-        namesakes = [each for each in namesakes if each.suffix.lower() != ".txt"] or namesakes
-        found = [each for each in namesakes if each.parent == path.parent] or namesakes
-        if len(found) != 1:
-            raise UserError(
-                f"{path}: it has {'several label files' if found else 'no label file'}. "
-                f"Put one {path.stem}.csv beside it; an empty one means silence."
-            )
-        if found[0] in partners:
-            raise UserError(
-                f"{path}: it would share {found[0]} with {partners[found[0]]}. "
-                "Give each recording a label file of its own, or remove the copy."
-            )
-        partners[found[0]] = path
-    return list(partners)
+    return Recording(audio.name, audio, read_labels(labels, audio, format, classes), array)
 
 
 def _names_a_side(recordings: list[Recording], key: str) -> bool:

@@ -1,6 +1,8 @@
-"""Classes of the user's own, from a few clips of each and with no training."""
+"""Classes of the user's own, from examples of each and with no training."""
 
 import itertools
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +16,20 @@ from seldzoo.events.classes import OTHER, canonical
 from seldzoo.inference.tagging import Tagger, levelled, pooled
 from seldzoo.io import cache
 from seldzoo.io.audio_files import AudioFile, find_audio
-from seldzoo.io.files import PathLike, digest, source_digest, write_bytes
+from seldzoo.io.files import digest, source_digest, write_bytes
 from seldzoo.io.splits import split_named
 from seldzoo.scenes.banks import EMBEDDED, Clip, subfolders
 from seldzoo.scenes.mono_rooms import in_a_room
 
 EXCERPT_S, VIEWS_A_CLASS, MOST_CLIPS = 4.0, 100, 3000
+MOST_EXAMPLES = 9000  # the regression holds a square matrix of them
 STEEPNESS, RIDGE, CROWDED_THRESHOLD = 2.2, 0.3, 0.25
+# Embeddings (example, n), and how far each is of each class (example, class).
+Examples = tuple[np.ndarray, np.ndarray]
+
+
+def embedding(tagger: Tagger, sound: np.ndarray) -> np.ndarray:
+    return pooled(tagger.embed(sound := levelled(sound)), sound)
 
 
 def _views(tagger: Tagger, clip: Clip, count: int) -> np.ndarray:
@@ -35,7 +44,7 @@ def _views(tagger: Tagger, clip: Clip, count: int) -> np.ndarray:
         if view:
             sound = in_a_room(sound, rate, rng)[: len(sound)]
             sound += rng.normal(0, sound.std() * 10 ** rng.uniform(-2.5, -1), len(sound))
-        found.append(pooled(tagger.embed(sound := levelled(sound)), sound))
+        found.append(embedding(tagger, sound))
     return np.array(found, np.float32)
 
 
@@ -61,20 +70,24 @@ def _clips(root: Path) -> dict[str, list[Clip]]:
     return clips
 
 
-def _fitted(tagger: Tagger, clips: dict[str, list[Clip]]) -> dict[str, np.ndarray]:
-    """Kernel ridge regression onto the classes, whose scores fall to 0 far from any example."""
+def _clip_examples(tagger: Tagger, clips: dict[str, list[Clip]]) -> Examples:
     jobs = [
         (number, clip, int(np.clip(VIEWS_A_CLASS // len(own), 3, 12)))
         for number, own in enumerate(clips.values())
         for clip in own
     ]
-    thinning = min(1, 3 * MOST_CLIPS / sum(count for *_, count in jobs))
+    thinning = min(1, MOST_EXAMPLES / sum(count for *_, count in jobs))
     views = [
         _views(tagger, clip, max(1, int(count * thinning)))
         for _, clip, count in track(jobs, "Listening to the examples", len(jobs))
     ]
-    points = normalised(np.concatenate(views))
     numbers = np.repeat([number for number, *_ in jobs], [*map(len, views)])
+    return np.concatenate(views), np.eye(len(clips))[numbers]
+
+
+def _fitted(tagger: Tagger, examples: Examples) -> dict[str, np.ndarray]:
+    """Kernel ridge regression onto the classes, whose scores fall to 0 far from any example."""
+    points, wanted = normalised(examples[0].astype(np.float32)), examples[1].astype(np.float32)
     # Unrelated sounds show how far apart this tagger puts things.
     unrelated = (sorted(each.iterdir())[:3] for each in subfolders(EMBEDDED / "sounds/train"))
     others = [_views(tagger, Clip(AudioFile(path)), 2) for path in itertools.chain(*unrelated)]
@@ -83,32 +96,30 @@ def _fitted(tagger: Tagger, clips: dict[str, list[Clip]]) -> dict[str, np.ndarra
     kernel -= 1
     kernel *= steepness
     np.exp(kernel, out=kernel).flat[:: len(kernel) + 1] += RIDGE
-    wanted = np.eye(len(clips), dtype=np.float32)[numbers]
     weights = scipy.linalg.solve(kernel.T, wanted, overwrite_a=True, assume_a="pos")
     return {"points": points, "weights": weights, "steepness": np.array(steepness, np.float32)}
 
 
 class ExampleTagger(Tagger):
-    """Scores a sound by how like the clips in `folder/<class>/` it is, to the ears of `tagger`.
+    """Scores a sound by how like some examples it is, to the ears of `tagger`.
 
-    Clips in a folder `other` are sounds that are to get no name.
+    Args:
+        examples: Makes them, unless they are in the cache.
+        key: Differs whenever they would.
     """
 
-    def __init__(self, tagger: Tagger, folder: PathLike, threshold: float | None = None) -> None:
-        clips = _clips(Path(folder))
-        self.tagger, self.classes, self.sample_rate = tagger, [*clips], tagger.sample_rate
-        # Many classes share a sound's score between them, and leave less of the world unnamed.
-        usual = np.interp(len(clips), [10, 50], [tagger.example_threshold, CROWDED_THRESHOLD])
-        self.threshold = float(usual) if threshold is None else threshold
+    def __init__(
+        self, tagger: Tagger, classes: list[str], examples: Callable[[], Examples], key: str
+    ) -> None:
+        self.tagger, self.classes, self.sample_rate = tagger, classes, tagger.sample_rate
         if not tagger.key:
-            self._fit = _fitted(tagger, clips)
+            self._fit = _fitted(tagger, examples())
             return
 
         def write(path: Path) -> None:
-            write_bytes(path, safetensors.numpy.save(_fitted(tagger, clips)))
+            write_bytes(path, safetensors.numpy.save(_fitted(tagger, examples())))
 
-        keys = [[clip.key for clip in own] for own in clips.values()]
-        name = digest(tagger.key, keys, source_digest(Path(__file__).parent, EMBEDDED.parent))
+        name = digest(tagger.key, key, source_digest(Path(__file__).parent, EMBEDDED.parent))
         self._fit = safetensors.numpy.load(cache.cached("examples", name, write).read_bytes())
 
     def __call__(self, audio: np.ndarray) -> np.ndarray:
@@ -117,3 +128,14 @@ class ExampleTagger(Tagger):
         cosines = np.einsum("en,n->e", self._fit["points"], heard.astype(np.float32))
         likeness = np.exp(self._fit["steepness"] * (cosines - 1))
         return np.einsum("e,ec->c", likeness, self._fit["weights"]).clip(0, 1)[None]
+
+
+def from_clips(tagger: Tagger, folder: Path) -> ExampleTagger:
+    """Of the clips in `folder/<class>/`. Those in a folder `other` are to get no name."""
+    clips = _clips(folder)
+    key = digest([[clip.key for clip in own] for own in clips.values()])
+    made = ExampleTagger(tagger, [*clips], partial(_clip_examples, tagger, clips), key)
+    # Many classes share a sound's score between them, and leave less of the world unnamed.
+    usual = np.interp(len(clips), [10, 50], [tagger.example_threshold, CROWDED_THRESHOLD])
+    made.threshold = float(usual)
+    return made

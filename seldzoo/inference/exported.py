@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-import onnxruntime
 import pydantic
 
-from seldzoo.core import config, limits
+from seldzoo.arrays import ArraySpec
+from seldzoo.core import config
 from seldzoo.core.errors import UserError, concerning
 from seldzoo.events import Events
 from seldzoo.inference.graphs import Graph, GraphDetector, GraphLocator, GraphTagger
@@ -20,7 +20,7 @@ from seldzoo.inference.runner import Detector, Runner
 from seldzoo.inference.sources import SourceRunner
 from seldzoo.inference.tagging import THRESHOLD, Namer, Tagger
 from seldzoo.inference.windows import Window
-from seldzoo.io.checkpoints import check_self_contained
+from seldzoo.io.checkpoints import check_self_contained, read_model_file
 from seldzoo.io.files import PathLike
 from seldzoo.io.hubs import shipped
 from seldzoo.task import Task
@@ -92,10 +92,10 @@ class OnnxLocator(OnnxModel):
     def namer(self) -> Namer | None:
         return None
 
-    def runner(self) -> Runner:
+    def runner(self) -> SourceRunner:
         assert self.facts.design
         locator = GraphLocator(self.stages, self.facts.design, self.task, self.threshold)
-        whole = Detector(locator.function, self.task, threshold=self.threshold)
+        whole = Detector(None, self.task, threshold=self.threshold)
         whole.any_array = self.any_array
         return SourceRunner(whole, locator, self.namer())
 
@@ -114,11 +114,14 @@ class OnnxAnyArray(OnnxLocator):
         tagger: config.Spec | Tagger | None = None,
         classes: Sequence[str] | None = None,
         examples: PathLike | None = None,
+        array: ArraySpec | None = None,
+        trust_array: bool = False,
     ) -> "OnnxAnyArray":
         """As `seldzoo.models.any_array.AnyArray.naming`."""
         model = OnnxAnyArray(self.facts, self.stages, self.any_array)
         model.threshold = self.threshold
-        model._namer = renamed(self._namer, tagger, classes, examples)
+        model._namer = renamed(self.runner(), tagger, classes, examples, array, trust_array)
+        model.seldzoo_trained_on = [*self.seldzoo_trained_on, *model._namer.tagger.trained_on]
         model.task = task_named_by(model._namer, self.task)
         return model
 
@@ -150,14 +153,9 @@ def pretrained(name: str, **options: Any) -> OnnxModel:
 
 def read_export(path: Path, **options: Any) -> OnnxModel:
     with concerning(path):
-        if path.stat().st_size > limits.CHECKPOINT_BYTES:
-            raise UserError(f"it is over the limit of {limits.CHECKPOINT_BYTES >> 30} GiB.")
-        content, settings = path.read_bytes(), onnxruntime.SessionOptions()
-        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        settings.intra_op_num_threads, settings.log_severity_level = 1, 4
+        content = read_model_file(path)
         try:
-            session = onnxruntime.InferenceSession(content, settings, ["CPUExecutionProvider"])
-            texts = session.get_modelmeta().custom_metadata_map
+            texts = Graph(content).metadata()
             facts = Facts(
                 **{key: json.loads(texts[key]) for key in texts.keys() & Facts.model_fields}
             )

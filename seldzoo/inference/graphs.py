@@ -36,8 +36,16 @@ class Graph:
 
     @cached_property
     def session(self) -> Any:
+        return self._opened(onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL)
+
+    def metadata(self) -> dict[str, str]:
+        session = self._opened(onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL)
+        return session.get_modelmeta().custom_metadata_map  # type: ignore[no-any-return]
+
+    def _opened(self, optimisation: Any) -> Any:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
+        options.graph_optimization_level = optimisation
         if self.host:
             options.add_external_initializers_from_files_in_memory(
                 [HOST_FILE], [self.host], [len(self.host)]
@@ -49,6 +57,10 @@ class Graph:
     def inputs(self) -> dict[str, list[Any]]:
         """The shape of each."""
         return {each.name: each.shape for each in self.session.get_inputs()}
+
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(self.content + self.host).hexdigest()
 
     def __call__(self, **offered: np.ndarray) -> list[np.ndarray]:
         return self.session.run(None, {name: offered[name] for name in self.inputs})  # type: ignore[no-any-return]
@@ -90,8 +102,12 @@ class GraphLocator(Locating, _OnThreads):
     def __init__(
         self, stages: dict[str, Graph], design: Sequence[Any], task: Task, threshold: float
     ) -> None:
-        super().__init__(Detections, unnamed(task), WINDOW, threshold)
+        super().__init__(None, unnamed(task), WINDOW, threshold)
         self.stages, self._design = stages, (tuple(design[0]), *design[1:])
+
+    @property
+    def key(self) -> str:
+        return self.stages["locator"].key
 
     def tables(self, array: Array, pieces: Iterable[np.ndarray] = ()) -> Tables:
         tables = map_tables(array, *self._design)
@@ -136,9 +152,9 @@ class GraphTagger(StepTagger):
         super().__init__(classes, threshold)
         self.graph = graph
 
-    @cached_property
+    @property
     def key(self) -> str:  # type: ignore[override]
-        return hashlib.sha256(self.graph.content + self.graph.host).hexdigest()
+        return self.graph.key
 
     def heard(self, steps: np.ndarray) -> Sequence[np.ndarray]:
         return self.graph(steps=steps)

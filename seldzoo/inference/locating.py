@@ -35,13 +35,18 @@ def unnamed(task: Task) -> Task:
 
 
 class Locating(Detector):
-    """A subclass defines `tables`, `extract` and `locate`.
+    """A subclass defines `key`, `tables`, `extract` and `locate`.
 
     Attributes:
         windows_at_once: On a CPU, the maps of one window are all that its cache holds.
     """
 
     hops, keeps_state, step_share, windows_at_once = 1, True, 0.67, 1
+
+    @property
+    def key(self) -> str:
+        """Differs whenever its weights do."""
+        raise NotImplementedError
 
     def locate(
         self, cells: np.ndarray, reported: np.ndarray, tables: Tables, past: Memory

@@ -1,7 +1,7 @@
 """The one runner: it cuts recordings into windows, and turns what a model says into events."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -14,7 +14,7 @@ from seldzoo.arrays.loading import array_of
 from seldzoo.arrays.symmetry import converted
 from seldzoo.core import limits
 from seldzoo.core.errors import UserError
-from seldzoo.core.progress import log
+from seldzoo.core.progress import Item, Result, log
 from seldzoo.events import Events, count_frames
 from seldzoo.events.tracking import Tracker
 from seldzoo.inference.detections import Detections
@@ -47,7 +47,8 @@ class Detector:
     """A model as the runner sees it. It holds nothing of any recording.
 
     Args:
-        function: From audio (batch, channel, sample) to `Detections`.
+        function: From audio (batch, channel, sample) to `Detections`. None if a subclass
+            defines `detect`.
         window: How long audio is cut up. By default into pieces of 5 s.
 
     Attributes:
@@ -69,7 +70,7 @@ class Detector:
 
     def __init__(
         self,
-        function: Callable[..., Detections],
+        function: Callable[..., Detections] | None,
         task: Task,
         window: Window | None = None,
         threshold: float = 0.5,
@@ -106,6 +107,7 @@ class Detector:
         return audio
 
     def detect(self, windows: np.ndarray, reported: slice, tables: Tables) -> Detections:
+        assert self.function
         return self.function(windows).map(lambda each: each[:, reported])
 
     def step(
@@ -117,6 +119,14 @@ class Detector:
     def running(self, batches: int = 1) -> AbstractContextManager[Callable[..., Iterator[Any]]]:
         """The context in which it is called. It gives a `map` for that many batches."""
         return nullcontext(map)
+
+    def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """`work` that calls this detector, on each item, side by side if it allows that."""
+        for first in range(0, len(items), BATCHES_A_ROUND):
+            turn = items[first : first + BATCHES_A_ROUND]
+            with self.running(len(turn)) as map_over:
+                done = list(map_over(work, turn))
+            yield from done
 
 
 class Follower:
@@ -200,6 +210,10 @@ class Runner:
         frames = count_frames(audio.duration_s, task.frame_s)
         return task, Detections(*fields).map(lambda each: each[:frames])
 
+    def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """`work` on each of several short recordings. One alone would leave cores idle."""
+        return self.detector.each(work, items)
+
     def set_threshold(self, threshold: float) -> None:
         """For this runner alone."""
         self.detector.threshold, self.detector.class_thresholds = threshold, {}
@@ -265,11 +279,7 @@ class Runner:
 
         with detector.running():
             tables = detector.tables(task.array, map(read, planned if len(planned) > 1 else ()))
-        for first in range(0, len(planned), BATCHES_A_ROUND):
-            batches = planned[first : first + BATCHES_A_ROUND]
-            with detector.running(len(batches)) as map_over:
-                done = list(map_over(detect, batches))
-            yield from done
+        yield from detector.each(detect, planned)
 
 
 def as_audio(audio: Any, sample_rate: int | None = None, array: ArraySpec | None = None) -> Audio:

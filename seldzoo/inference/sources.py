@@ -3,16 +3,19 @@
 import itertools
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from seldzoo.core.progress import Item, Result
 from seldzoo.events import Events
+from seldzoo.events.activity import audible
 from seldzoo.inference.detections import Detections
 from seldzoo.inference.levels import LevelDetector
-from seldzoo.inference.runner import BATCHES_A_ROUND, Detector, Follower, Runner
+from seldzoo.inference.locating import Locating
+from seldzoo.inference.runner import Detector, Follower, Runner
 from seldzoo.inference.separation import Separator, Signals
 from seldzoo.inference.spatial_filter import QUICK
 from seldzoo.inference.tagging import Namer
@@ -21,11 +24,11 @@ from seldzoo.io.audio import Audio, Samples
 from seldzoo.task import Task
 
 PAUSE_S, LONGEST_S, LEAD_S, RINGS_S = 1.0, 5.0, 0.2, 0.4
-ALONE = 0.15  # the share of a phrase that others may overlap, before it is separated
+ALONE = 0.15  # the share of a phrase that others may overlap, before a stream separates it
 BATCH_S = 60
-# A track's other phrases lend at most this many seconds of evidence, which fade over `RECALL_S`.
-LENT_S, RECALL_S = 0.7, 15.0
+RECALL_S = 15.0  # over which the evidence fades that a track's other phrases lend
 RENAMES_S, LISTENS_S = 1.5, 2.5  # in a stream
+Show = Callable[[float], None]
 
 
 class Phrase(NamedTuple):
@@ -35,6 +38,9 @@ class Phrase(NamedTuple):
     start_s: float
     end_s: float
     rows: np.ndarray
+
+
+Heard = tuple[Phrase, np.ndarray]
 
 
 def phrases(events: Events) -> list[Phrase]:
@@ -62,7 +68,24 @@ def _touching(ordered: list[Phrase]) -> list[list[Phrase]]:
     return runs
 
 
-def _with_neighbours(own: list[Phrase], evidence: np.ndarray, frame_s: float) -> np.ndarray:
+def _without_echo(phrase: Phrase, frames: np.ndarray, signal: np.ndarray, size: int) -> Phrase:
+    """The locator holds on to a source through the room's echo, which is no part of the sound.
+
+    Args:
+        frames: The frame of each of its rows, in the signal.
+        size: Samples in a frame.
+    """
+    length = (frames[-1] + 1) * size
+    power = np.square(np.pad(signal, (0, length))[:length]).reshape(-1, size).sum(1)
+    # What lies between its rows is another's.
+    return phrase._replace(
+        rows=phrase.rows[audible(power * np.isin(range(len(power)), frames))[frames]]
+    )
+
+
+def _with_neighbours(
+    own: Sequence[Phrase], evidence: np.ndarray, frame_s: float, lent_s: float
+) -> np.ndarray:
     """The evidence (phrase, class) of one track's phrases, each helped by those around it."""
     seconds = np.array([len(each.rows) * frame_s for each in own])[:, None]
     weighted = np.c_[evidence, np.ones(len(own))] * seconds
@@ -71,7 +94,7 @@ def _with_neighbours(own: list[Phrase], evidence: np.ndarray, frame_s: float) ->
     for at, factor in enumerate(fading):
         before[at + 1] = factor * (before[at] + weighted[at])
         after[-at - 2] = fading[-at - 1] * (after[-at - 1] + weighted[-at - 1])
-    total = weighted + (before + after) / np.maximum((before + after)[:, -1:] / LENT_S, 1)
+    total = weighted + (before + after) / np.maximum((before + after)[:, -1:] / lent_s, 1)
     return total[:, :-1] / total[:, -1:]
 
 
@@ -83,7 +106,7 @@ class SourceRunner(Runner):
         locator: Finds sources, under one label.
     """
 
-    def __init__(self, detector: Detector, locator: Detector, namer: Namer | None = None) -> None:
+    def __init__(self, detector: Detector, locator: Locating, namer: Namer | None = None) -> None:
         super().__init__(detector)
         self.locator, self.namer, self.takes_mono = locator, namer, namer is not None
 
@@ -93,63 +116,86 @@ class SourceRunner(Runner):
         is_mono = task.array.channels == 1
         return LevelDetector(unnamed, self.locator.threshold) if is_mono else self.locator, unnamed
 
-    def events(self, task: Task, audio: Audio, on_progress: Callable[[float], None]) -> Events:
-        (finder, unnamed), share = self._finder(task), 0.5 if self.namer else 1
-        rows = Runner(finder).rows(
-            unnamed, audio, FAINT * finder.threshold, lambda done: on_progress(share * done)
-        )
-        events = SourceTracker(task.array, task.frame_s, finder.threshold).in_hindsight(rows)
-        if not self.namer or not len(events):
+    def events(self, task: Task, audio: Audio, on_progress: Show) -> Events:
+        if not self.namer:
+            return self.located(task, audio, on_progress)
+        events = self.located(task, audio, lambda done: on_progress(done / 2))
+        if not len(events):
             return events
         separator = Separator(audio, task.array, events, self.namer.tagger.sample_rate, QUICK)
-        events = self._named(events, separator, self.namer, lambda at: on_progress((1 + at) / 2))
-        return _as_known(events, task)
+        heard = self.heard(
+            events, separator, self.namer.evidence, lambda done: on_progress((1 + done) / 2)
+        )
+        return _as_known(self._named(events, self.namer, heard), task)
 
-    def _named(
-        self, events: Events, separator: Separator, namer: Namer, show: Callable[[float], None]
-    ) -> Events:
+    def located(self, task: Task, audio: Audio, on_progress: Show = lambda _: None) -> Events:
+        """The sources of prepared audio, with tracks and without names."""
+        finder, unnamed = self._finder(task)
+        rows = Runner(finder).rows(unnamed, audio, FAINT * finder.threshold, on_progress)
+        return SourceTracker(task.array, task.frame_s, finder.threshold).in_hindsight(rows)
+
+    def heard(
+        self,
+        events: Events,
+        separator: Separator,
+        hear: Callable[[np.ndarray], np.ndarray],
+        on_progress: Show = lambda _: None,
+    ) -> list[Heard]:
+        """The phrases of located events, and what `hear` makes of each one's own signal."""
+
         def samples(time_s: float) -> int:
             return min(max(round(time_s * separator.rate), 0), separator.length)
 
         def span(phrase: Phrase) -> tuple[int, int]:
             return samples(phrase.start_s - LEAD_S), samples(phrase.end_s + RINGS_S)
 
-        def listen(batch: list[Phrase]) -> list[np.ndarray]:
-            """Each phrase's evidence."""
-            heard = {}
-            for run in _touching([each for each in batch if is_crowded[each.rows].mean() > ALONE]):
+        def result(phrase: Phrase, signal: np.ndarray) -> Heard:
+            frames = np.rint((events.start[phrase.rows] - phrase.start_s) / frame_s).astype(int)
+            onwards = signal[samples(phrase.start_s) - span(phrase)[0] :]
+            size = round(frame_s * separator.rate)
+            return _without_echo(phrase, frames, onwards, size), hear(signal)
+
+        def listen(batch: list[Phrase]) -> list[Heard]:
+            own = {}
+            for run in _touching([each for each in batch if is_crowded[each.rows].any()]):
                 first = span(run[0])[0]
                 signals = separator.read(first, max(span(each)[1] for each in run))
                 for each in run:
                     start, stop = span(each)
-                    heard[each[:2]] = signals[each.track][start - first : stop - first]
-            own = (
-                heard[p[:2]] if p[:2] in heard else separator.unseparated(*span(p)) for p in batch
-            )
-            return [*map(namer.evidence, own)]
+                    own[each[:2]] = signals[each.track][start - first : stop - first]
+            return [
+                result(p, own[p[:2]] if p[:2] in own else separator.unseparated(*span(p)))
+                for p in batch
+            ]
 
-        is_crowded = _crowded(events, self.locator.task.frame_s)
-        found, evidence = phrases(events), list[np.ndarray]()
+        frame_s, found, heard = self.locator.task.frame_s, phrases(events), list[Heard]()
+        is_crowded = _crowded(events, frame_s)
         batches = [[*own] for _, own in itertools.groupby(found, lambda p: p.start_s // BATCH_S)]
-        for first in range(0, len(batches), BATCHES_A_ROUND):
-            turn = batches[first : first + BATCHES_A_ROUND]
-            with self.locator.running(len(turn)) as map_over:
-                evidence += itertools.chain(*map_over(listen, turn))
-            show(len(evidence) / len(found))
-        by_track, labels = defaultdict(list), np.empty(len(events), object)
-        for at, phrase in enumerate(found):
-            by_track[phrase.track].append(at)
-        for places in by_track.values():
-            own, heard = [found[at] for at in places], np.array([evidence[at] for at in places])
-            helped = _with_neighbours(own, heard, self.detector.task.frame_s)
+        for done in self.each(listen, batches):
+            heard += done
+            on_progress(len(heard) / len(found))
+        return heard
+
+    def _named(self, events: Events, namer: Namer, heard: list[Heard]) -> Events:
+        """The rows of these phrases."""
+        by_track, labels = defaultdict(list), np.full(len(events), "", object)
+        for each in heard:
+            by_track[each[0].track].append(each)
+        for own, evidence in (zip(*each, strict=True) for each in by_track.values()):
+            helped = _with_neighbours(
+                own, np.array(evidence), self.locator.task.frame_s, namer.tagger.lent_s
+            )
             for phrase, each in zip(own, helped, strict=True):
                 labels[phrase.rows] = namer.name(each)
-        return events.replace(label=labels)
+        return events[labels != ""].replace(label=labels[labels != ""])
 
     def dense(self, task: Task, audio: Audio) -> tuple[Task, Detections]:
         """The locator's, since names are given to whole phrases."""
         finder, unnamed = self._finder(task)
         return Runner(finder).dense(unnamed, audio)
+
+    def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        return self.locator.each(work, items)
 
     def set_threshold(self, threshold: float) -> None:
         self.locator.threshold = threshold
@@ -241,7 +287,10 @@ class SourceFollower(Follower):
                 own[max(0, round((voice.start_s - first_s - LEAD_S) * rate)) :]
             )
             seconds = int(rows.sum()) * frame_s
-            lent = min(voice.seconds * math.exp((voice.heard_s - voice.end_s) / RECALL_S), LENT_S)
+            lent = min(
+                voice.seconds * math.exp((voice.heard_s - voice.end_s) / RECALL_S),
+                namer.tagger.lent_s,
+            )
             voice.evidence = (seconds * evidence + lent * voice.evidence) / (seconds + lent)
             voice.heard_s, voice.seconds = voice.end_s, seconds + lent
             voice.name = namer.name(voice.evidence)

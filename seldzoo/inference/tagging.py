@@ -20,15 +20,18 @@ class Tagger:
         sample_rate: Of the audio that it takes, in hertz.
         threshold: The score below which a source is `other`.
         example_threshold: The same, when a few classes are named by examples.
+        lent_s: How many seconds of evidence a source's other sounds lend to each.
         is_exclusive: Whether its scores add up to 1, as a softmax's do.
         groups: Names that are reported instead of several of its classes.
         key: Differs whenever its embeddings do, so that they can be cached. "" for no cache.
+        trained_on: The fingerprints of the labelled recordings that it has its names from.
     """
 
     classes: Sequence[str]
     sample_rate, threshold, is_exclusive, key = 16000, 0.5, False, ""
-    example_threshold = 0.55
+    example_threshold, lent_s = 0.55, 0.7
     groups: Mapping[str, Sequence[str]] = {}
+    trained_on: frozenset[str] = frozenset()
 
     def __call__(self, audio: np.ndarray) -> np.ndarray:
         """Scores from 0 to 1 (step, class), in steps that cover the audio (sample,) evenly.

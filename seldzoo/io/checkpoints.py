@@ -44,6 +44,12 @@ def check_self_contained(array: Any) -> None:
         raise UserError("its array refers to another file, which no checkpoint may.")
 
 
+def read_model_file(path: Path) -> bytes:
+    if path.stat().st_size > limits.CHECKPOINT_BYTES:
+        raise UserError(f"{path}: it is over the limit of {limits.CHECKPOINT_BYTES >> 30} GiB.")
+    return path.read_bytes()
+
+
 def content_hash(description: str, content: bytes) -> str:
     """Of the description, and of each tensor in the bytes of a safetensors file."""
     sha = hashlib.sha256(description.encode())
@@ -63,12 +69,11 @@ class Checkpoint:
 
     @classmethod
     def read(cls, path: Path) -> "Checkpoint":
-        if path.stat().st_size > limits.CHECKPOINT_BYTES:
-            raise UserError(f"{path}: it is over the limit of {limits.CHECKPOINT_BYTES >> 30} GiB.")
+        content = read_model_file(path)
         try:
             with safetensors.safe_open(path, "np") as file:
                 metadata = file.metadata() or {}
-            text, content = metadata["seldzoo"], path.read_bytes()
+            text = metadata["seldzoo"]
             is_whole = metadata.get("sha256") == content_hash(text, content)
         except (safetensors.SafetensorError, KeyError):
             raise UserError(

@@ -29,7 +29,6 @@ class SavedRun:
 
     folder: Path
     options: dict[str, Any]
-    seed: int | None
     metrics: dict[str, Any]
     left_out: dict[str, Any]
 
@@ -41,8 +40,9 @@ class SavedRun:
             )
         has_config = (folder / CONFIG_FILE).is_file()
         options = _dotted(migrated_config(read_yaml(folder / CONFIG_FILE))) if has_config else {}
+        options.pop("seed", None)
         tables = (_read_json(folder / name) for name in (METRICS_FILE, JACKKNIFE_FILE))
-        return cls(folder, options, options.pop("seed", None), *tables)
+        return cls(folder, options, *tables)
 
 
 def _read_json(path: Path) -> dict[str, Any]:

@@ -9,13 +9,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from seldzoo.arrays import ArraySpec
 from seldzoo.backbones.mono_cnn import HOP, SAMPLE_RATE, STRIDE
 from seldzoo.batches import Batch, Targets
 from seldzoo.batches.targets import masked_mean
 from seldzoo.core import config
 from seldzoo.core.errors import UserError
 from seldzoo.events.classes import OTHER, canonical
-from seldzoo.inference import Detections, Runner, Window
+from seldzoo.inference import Detections, Window
 from seldzoo.inference.naming import renamed, task_named_by
 from seldzoo.inference.sources import SourceRunner
 from seldzoo.inference.tagging import GROUPS, THRESHOLD, UNASKED_PRIOR, Namer, Tagger
@@ -90,21 +91,27 @@ class AnyArray(Locator):
         tagger: config.Spec | Tagger | None = None,
         classes: Sequence[str] | None = None,
         examples: PathLike | None = None,
+        array: ArraySpec | None = None,
+        trust_array: bool = False,
     ) -> "AnyArray":
         """The same locator with other names, for `predict` and streams.
 
         Args:
             tagger: A name from `seldzoo list taggers`, a tree with its options, or a `Tagger`.
             classes: Choose among these alone. Anything else is `other`.
-            examples: A folder with a few clips of each class in `<class>/`, to name sources by.
+            examples: A folder to name sources by. It has a few clips of each class in `<class>/`,
+                or recordings that each have a label file.
+            array: What made those recordings, if they do not say.
+            trust_array: Take them as the array's, even if they do not sound like it.
         """
         model = copy.copy(self)
-        model.chosen_namer = renamed(self.namer(), tagger, classes, examples)
+        model.chosen_namer = renamed(self.runner(), tagger, classes, examples, array, trust_array)
         model.task = task_named_by(model.chosen_namer, self.task)
-        vars(model)["_seldzoo_card"] = dataclasses.replace(card_of(self), task=model.task)
+        card = vars(model)["_seldzoo_card"] = dataclasses.replace(card_of(self), task=model.task)
+        card.trained_on |= model.chosen_namer.tagger.trained_on
         return model
 
-    def runner(self) -> Runner:
+    def runner(self) -> SourceRunner:
         return SourceRunner(ModuleDetector(self), LocatorDetector(self), self.namer())
 
     def train(self, mode: bool = True) -> "AnyArray":

@@ -91,7 +91,7 @@ class EnsembleDetector(Detector):
         window = Window(math.lcm(*(each.window.frames for each in members)), context, context)
         mean = float(np.mean([each.threshold for each in members]))
         super().__init__(
-            Detections, task, window, mean if ensemble.threshold is None else ensemble.threshold
+            None, task, window, mean if ensemble.threshold is None else ensemble.threshold
         )
         self.any_array, self.tuned_array = ensemble.any_array, members[0].tuned_array
         self.block_frames = math.lcm(*(each.block_frames for each in members))

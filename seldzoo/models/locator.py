@@ -19,8 +19,9 @@ from seldzoo.inference import Detections, Runner
 from seldzoo.inference.locating import PAST, WINDOW, Locating, Memory, unnamed
 from seldzoo.inference.runner import Tables
 from seldzoo.inference.sources import SourceRunner
+from seldzoo.io.files import digest
 from seldzoo.models.base import Model
-from seldzoo.models.running import ModuleDetector
+from seldzoo.models.running import ModuleDetector, card_of, weights_key
 from seldzoo.task import Task
 
 BANDS, LEVELS, CUES, TRAITS, WIDTH, CONTEXT = 32, 5, 17, 5, 24, 48
@@ -296,6 +297,10 @@ class LocatorDetector(Locating, ModuleDetector):
         super().__init__(locator)
         self.window, self.task = WINDOW, unnamed(self.task)
         self.windows_at_once = 10 if locator.device.type == "cuda" else 1
+
+    @property
+    def key(self) -> str:
+        return digest(weights_key(self.module), card_of(self.module).spec)
 
     def extract(self, audio: np.ndarray, tables: Tables) -> np.ndarray:
         return self.module.features.extract(self.tensor(audio)[None], **tables)[0].numpy(force=True)  # type: ignore[no-any-return]

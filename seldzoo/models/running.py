@@ -1,5 +1,6 @@
 """Any torch module as the runner's detector, and what seldzoo keeps about a module."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -64,6 +65,12 @@ def build_model(spec: config.Spec, task: Task) -> Any:
     module = registry.models.create(spec, task=task)
     card_of(module, task, config.complete("models", spec))
     return module
+
+
+def weights_key(module: torch.nn.Module) -> str:
+    """Differs whenever its parameters do."""
+    weights = (each.numpy(force=True).tobytes() for each in module.parameters())
+    return hashlib.sha256(b"".join(weights)).hexdigest()
 
 
 def threshold_of(module: Any) -> float:

@@ -7,6 +7,7 @@ import torch
 from lightning import Callback, Trainer
 
 from seldzoo.arrays.symmetry import folded
+from seldzoo.batches import Recording
 from seldzoo.batches.recipe import recipe_of
 from seldzoo.core import config, registry
 from seldzoo.core.errors import UserError, concerning, suggest
@@ -83,9 +84,14 @@ class Scoring(Callback):
         by_recording = metric.counts.new_zeros(
             len(recordings) * (split == "test"), *metric.counts.shape
         )
-        for at in range(trainer.global_rank, len(recordings), trainer.world_size):
+        own = range(trainer.global_rank, len(recordings), trainer.world_size)
+
+        def predict(each: Recording) -> Events:
+            return runner.predict(each.audio, None, each.array, None, each.is_trusted)
+
+        predictions = runner.each(predict, [recordings[at] for at in own])
+        for at, predicted in zip(own, predictions, strict=True):
             each, before = recordings[at], metric.counts.clone()
-            predicted = runner.predict(each.audio, None, each.array, None, each.is_trusted)
             with concerning(each.name):
                 reference = folded(each.events, runner.task_on(each.array).array)
                 metric.update(predicted, reference)

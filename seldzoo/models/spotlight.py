@@ -29,10 +29,8 @@ from seldzoo.models.running import ModuleDetector
 from seldzoo.task import Task
 
 TRACKS, TAUGHT_LOOKS, SMOOTHING = 3, 4, 0.1
-MARGIN, REACH_S = (
-    15,
-    1.0,
-)  # feature frames beyond those reported that vote; the reach of a direction
+MARGIN = 15  # feature frames that vote, beyond those reported
+REACH_S = 1.0  # from how far a frame gathers its direction
 TWINS = 0.992  # the cosine of 7 degrees
 OWN, FOREIGN = 2.5, 5.0  # in widths: a source nearer is the look's own, and one further is not
 

@@ -1,6 +1,5 @@
 """The embedded tagger: its network, its file, and the network as a `Tagger`."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from functools import cached_property
@@ -15,6 +14,7 @@ from seldzoo.heads import LabelLinear
 from seldzoo.inference.tagging import StepTagger
 from seldzoo.io.files import PathLike, write_bytes
 from seldzoo.models.pretrained import TAGGER_FILE
+from seldzoo.models.running import weights_key
 
 SPREAD_AXES = 64
 
@@ -71,8 +71,7 @@ class NetworkTagger(StepTagger):
 
     @cached_property
     def key(self) -> str:  # type: ignore[override]
-        weights = (each.numpy(force=True).tobytes() for each in self.network.embed.parameters())
-        return hashlib.sha256(b"".join(weights)).hexdigest()
+        return weights_key(self.network.embed)
 
     @torch.no_grad()
     def heard(self, steps: np.ndarray) -> Sequence[np.ndarray]:

@@ -8,6 +8,7 @@ import soxr
 from numpy.random import Generator
 
 from seldzoo.core.geometry import to_vectors
+from seldzoo.events.activity import audible
 from seldzoo.events.classes import canonical
 from seldzoo.scenes.banks import Clip
 from seldzoo.scenes.rooms import Outdoors, Place, Room
@@ -172,12 +173,3 @@ class Planner:
         nearest, farthest = zone.distance_m
         farthest = min(farthest, self.place.reach_m(vectors) - WALL_GAP_M)
         return vectors * rng.uniform(min(nearest, farthest), farthest)
-
-
-def audible(power: np.ndarray, floor: float = 0.0) -> np.ndarray:
-    """Frames within 25 dB of the loudest and above `floor`, with pauses of up to 0.3 s closed."""
-    active = power >= max(power.max() / 10**2.5, floor)
-    onsets = np.flatnonzero(active)
-    for before, gap in zip(onsets, np.diff(onsets), strict=False):
-        active[before : before + gap] |= gap <= 4
-    return active

@@ -11,12 +11,13 @@ from seldzoo.core import limits
 from seldzoo.core.errors import UserError, suggest
 from seldzoo.core.geometry import to_angles
 from seldzoo.events import Events
+from seldzoo.events.activity import audible
 from seldzoo.io.files import digest, source_digest
 from seldzoo.io.splits import SPLITS
 from seldzoo.scenes.acoustics import Acoustics, Hearing
 from seldzoo.scenes.banks import SoundBank
 from seldzoo.scenes.faults import add_faults
-from seldzoo.scenes.layouts import FRAME_S, Planner, Source, audible, draw_place
+from seldzoo.scenes.layouts import FRAME_S, Planner, Source, draw_place
 from seldzoo.scenes.mounting import Mounted
 from seldzoo.scenes.settings import SceneSettings
 

@@ -1,5 +1,6 @@
 """`predict` with the default checkpoint, on audio as people have it."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -171,3 +172,18 @@ def test_ambisonics_may_lie_among_other_channels(cli, checkpoint):
     assert degrees_apart(seldzoo.read_events("out/a.csv").vectors, unit(110, 15)).max() < 5
     array = seldzoo.load_array("poly.yaml")
     assert seldzoo.load_array(array.spec) == array != seldzoo.load_array("foa")
+
+
+@pytest.mark.parametrize("checkpoint", ["any-array", "swift-foa"])
+def test_files_side_by_side_give_what_each_gives_alone(
+    cli, foa_folder, checkpoint, monkeypatch, threads, capsys
+):
+    paths, line = sorted(foa_folder.glob("train/*.wav"))[:3], f"predict --checkpoint {checkpoint}"
+    alone = [cli(f"{line} --json", path) for path in paths]
+    Path("bad.wav").write_text("no audio")
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    with threads(2):
+        assert main([*line.split(), "--json", str(paths[0]), "bad.wav", *map(str, paths[1:])]) == 2
+    out, err = capsys.readouterr()
+    assert [*map(json.loads, out.splitlines())] == alone
+    assert "bad.wav: cannot be read" in err

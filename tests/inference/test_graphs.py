@@ -123,6 +123,16 @@ def test_an_int8_export_is_small_and_hears_as_the_model_does(small_export, model
         model.predict(scene("foa"), RATE, "foa")
 
 
+def test_telemetry_is_off_before_a_file_is_opened(small_export, monkeypatch):
+    calls, session = [], onnxruntime.InferenceSession
+    monkeypatch.setattr(onnxruntime, "disable_telemetry_events", lambda: calls.append("off"))
+    monkeypatch.setattr(
+        onnxruntime, "InferenceSession", lambda *given: calls.append("opened") or session(*given)
+    )
+    seldzoo.load(small_export)
+    assert calls[:2] == ["off", "opened"]
+
+
 def test_a_changed_or_foreign_file_is_refused(small_export):
     content = bytearray(small_export.read_bytes())
     content[len(content) // 2] ^= 1

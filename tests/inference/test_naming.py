@@ -1,3 +1,4 @@
+import itertools
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import seldzoo
 from seldzoo import Events, UserError, registry
 from seldzoo.cli import main
 from seldzoo.inference import Tagger
+from seldzoo.inference.labelled_examples import matches
 from seldzoo.inference.sources import phrases
 from seldzoo.inference.tagging import Namer
 from seldzoo.scenes.banks import EMBEDDED
@@ -101,6 +103,65 @@ def test_examples_name_their_classes_and_nothing_else(cli):
     cli("predict scene.wav --array foa --examples mine --out out")
     events = seldzoo.read_events("out/scene.csv")
     assert (names_at(events, 0), names_at(events, 120)) == ({"motor"}, {"other"})
+
+
+def write_labelled(folder, azimuths=(30, -140, 100)):
+    """An engine and a bell at once, and a talker whom the labels pass over."""
+    Path(folder).mkdir(parents=True)
+    for take, (first, second, third) in enumerate(itertools.permutations(azimuths)):
+        sounds = [clip(f"{name}0{take}") for name in ("engine/", "bell/", "speech/cori")]
+        write_scene(*zip(sounds, (first, second, third), strict=True), path=f"{folder}/{take}.wav")
+        rows = [f"1,4,{name},{azimuth},0" for name, azimuth in (("Motor", first), ("ding", second))]
+        header = "start,end,label,azimuth,elevation"
+        Path(folder, f"{take}.csv").write_text("\n".join([header, *rows]))
+
+
+def test_labelled_recordings_teach_their_names_and_stay_out_of_a_test(cli, capsys):
+    write_labelled("mine/train")
+    Path("mine/test").mkdir()
+    write_scene((clip("engine/05"), 0), (clip("speech/cori20"), 120), path="mine/test/new.wav")
+    Path("mine/test/new.csv").write_text("start,end,label,azimuth,elevation\n1,4,leak,0,0")
+    model = seldzoo.load("any-array", runtime="onnx").naming(examples="mine", array="foa")
+    events = model.predict("mine/test/new.wav", array="foa")
+    assert model.task.classes == ("Motor", "ding", "other")
+    assert (names_at(events, 0), names_at(events, 120)) == ({"Motor"}, {"other"})
+    line = "test --checkpoint any-array --examples mine --data.array foa --data.root seen/test"
+    shutil.copytree("mine/train", "seen/test")
+    assert main(line.split()) == 2
+    assert "trained on" in capsys.readouterr().err
+
+
+def test_labels_that_point_at_nothing_are_refused():
+    Path("mine").mkdir()
+    write_scene((clip("engine/00"), 0), path="mine/a.wav")
+    Path("mine/a.csv").write_text("start,end,label,azimuth,elevation\n1,4,motor,90,0")
+    model = seldzoo.load("any-array", runtime="onnx")
+    with pytest.raises(UserError, match="mine: no source is heard when and where"):
+        model.naming(examples="mine", array="foa")
+    Path("mine/a.csv").unlink()
+    Path("mine/a.txt").write_text("1.0\t4.0\tmotor\n")  # Audacity's, which have no directions
+    assert model.naming(examples="mine", array="foa").task.classes == ("motor", "other")
+
+
+def test_a_found_row_matches_the_labels_at_its_time_and_place():
+    found = Events([0, 1, 1, 3], [0.1, 1.1, 1.1, 3.1], "sound", azimuth=[0, 15, 90, 0], elevation=0)
+    labels = Events([0.5, 1], [2, 4], ["A", "b"], azimuth=[0, np.nan], elevation=[0, np.nan])
+    matched = matches(found, labels, ["a", "b"], seldzoo.Task(["a"], "foa"))
+    assert matched.tolist() == [[0, 0], [1, 1], [0, 1], [0, 1]]
+
+
+def test_a_sound_ends_before_its_echo_does():
+    """It is 25 dB down 0.5 s after it stops, in a room that takes 1.2 s for 60 dB."""
+    time = np.arange(64000) / 16000
+    fading = noise(4, 16000) * 10 ** (-3 * (time - 2).clip(0) / 1.2) * (time > 1)
+    audio = ambix(0.1 * fading / fading.std(), 40, 0)
+    audio += np.random.default_rng(0).normal(0, 1e-5, audio.shape)
+    ends = {
+        name: seldzoo.load(name, runtime="onnx").predict(audio, 16000, "foa").end.max()
+        for name in ("locator", "any-array")
+    }
+    assert ends["any-array"] == pytest.approx(2.5, abs=0.11)
+    assert ends["locator"] > 2.65
 
 
 def test_classes_narrow_a_tagger_and_filter_any_other_model(cli):
