@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -54,15 +55,24 @@ def in_parallel(
     work: Callable[[Item], Result], items: Sequence[Item], description: str = ""
 ) -> Iterator[Result]:
     """`work` on each item, on all cores; NumPy, SciPy's FFT and libsndfile release the GIL."""
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
     from threadpoolctl import threadpool_limits
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(min(cores or 1, 8))
+    workers = min(cores or 1, 8)
+    pool, pending = ThreadPoolExecutor(workers), deque[Future[Result]]()
+
+    def results() -> Iterator[Result]:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 4 * workers:  # so that results do not pile up before a slow reader
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
     try:
         with threadpool_limits(1, "blas"):
-            results = pool.map(work, items)
-            yield from track(results, description, len(items)) if description else results
+            yield from track(results(), description, len(items)) if description else results()
     finally:
         pool.shutdown(cancel_futures=True)

@@ -10,6 +10,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from seldzoo.arrays import Array
 from seldzoo.core.errors import UserError
+from seldzoo.core.progress import in_parallel
 from seldzoo.events import Events
 from seldzoo.inference.spatial_filter import CAREFUL, QUICK, Effort, SpatialFilter
 from seldzoo.inference.tracking import places
@@ -79,7 +80,10 @@ class Separator:
             edges += _even(first, last, longest if stations > 2 else last - first)[1:]
         spans = [(first, min(last + fade, stop)) for first, last in itertools.pairwise(edges)]
         rising, tails = np.linspace(0, 1, fade, dtype=np.float32), None
-        for size, block in zip(np.diff(edges), map(self._block, spans), strict=True):
+        # Quick separation serves naming and streams, which have their own use for the cores.
+        is_spread = len(spans) > 1 and self.filter.effort == CAREFUL
+        made = in_parallel(self._block, spans) if is_spread else map(self._block, spans)
+        for size, block in zip(np.diff(edges), made, strict=True):
             silence = block[-1]
             if tails is not None:
                 for track in block.keys() | tails.keys():
