@@ -29,6 +29,8 @@ RECIPE = Path(__file__).parents[1] / "recipes/ansyn.yaml"
 def trained(name, root, out):
     if not (out / "metrics.json").exists():
         options = read_yaml(RECIPE)
+        if name == "seldnet":
+            del options["model"]["backbone"]
         if name == "spotlight":
             options = {"model": {"recipe": {"epochs": 8}}}
         options["model"]["name"], options["data"] = name, {"name": "tut2018", "root": root}

@@ -1,6 +1,6 @@
 """Silero beside a trained stage one, at hearing speech. Needs the seldzoo-silero plugin.
 
-python benchmarks/silero.py RUN ROOT
+python benchmarks/silero.py RUN ROOT     RUN is a `hierarchical` with a `block-detector`
 """
 
 import sys
