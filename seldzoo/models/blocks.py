@@ -57,7 +57,6 @@ class FrameDetector(Network):
     defaults = BlockDetector.defaults | {
         "backbone": _crnn([16, 32, 64], 146) | {"pools": [[2, 2], [5, 2], [1, 2]]},
         "context_s": 1.0,
-        "threshold": 0.7,  # high, since a block counts by the surest of its frames
         "recipe": BlockDetector.defaults["recipe"] | MUON,
     }
 

@@ -23,6 +23,8 @@ from seldzoo.models.blocks import FRAME_S, FrameDetector
 from seldzoo.models.running import ModuleDetector
 from seldzoo.task import CONTINUOUS, NONE, Task
 
+BEST_OF_MANY_ODDS = 7 / 3  # the surest of a block's frames overstates its odds by about this
+
 
 class Hierarchical(Model):
     """Detect, then localize: one model says what sounds each second, a second from where.
@@ -105,8 +107,7 @@ class Hierarchical(Model):
         audio, _ = whole_frames(audio, samples)
         first, stop, _ = reported.indices(frames)
         blocks = slice(first // self.block_frames, -(-stop // self.block_frames))
-        by_step = self.detector(audio).activity.amax(3)
-        detected = by_step.unflatten(1, (-1, self.steps)).amax(2)[:, blocks]
+        detected = by_block(self.detector(audio).activity.amax(3), self.steps)[:, blocks]
         gated = self._gated(detected, audio[:, :, blocks.start * samples : blocks.stop * samples])
         return gated.map(lambda each: each[:, : stop - first])
 
@@ -149,6 +150,14 @@ class Hierarchical(Model):
 
     def runner(self) -> Runner:
         return Runner(_Gate(self))
+
+
+def by_block(activity: Tensor, steps: int) -> Tensor:
+    """Of (batch, step, class), the surest step of each block."""
+    if steps == 1:
+        return activity
+    surest = activity.unflatten(1, (-1, steps)).amax(2)
+    return surest / (surest + BEST_OF_MANY_ODDS * (1 - surest))
 
 
 def _steps_a_block(detector: config.Spec, block_s: float) -> int:

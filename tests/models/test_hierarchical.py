@@ -23,7 +23,8 @@ def audio(phone_folder):
 
 def test_the_gate_equals_masking_and_spares_stage_two(phone_run, audio):
     frames = seldzoo.load(phone_run).detector(audio).activity
-    heard = torch.cat([second.amax(1, keepdim=True) for second in frames.split(10, 1)], 1)
+    surest = torch.cat([second.amax(1, keepdim=True) for second in frames.split(10, 1)], 1)
+    heard = (surest.logit() - np.log(7 / 3)).sigmoid()
     speech = heard[:, :, :1]
     gate = speech.median().item() + 1e-6
     model, seen = seldzoo.load(phone_run, gate_threshold=gate), []

@@ -59,7 +59,7 @@ def test_the_saved_stage_is_the_best_on_speech_f1(cli, phone_run, phone_folder):
 
 @pytest.mark.parametrize("kind", ["blocks", "frames on a flat array"])
 def test_test_equals_predict_followed_by_score(cli, phone_run, phone_folder, kind):
-    run, folder, more = phone_run, phone_folder, "--model.threshold 0.3"
+    run, folder, more = phone_run, phone_folder, "--model.threshold 0.3 --model.gate_threshold 0.1"
     if kind != "blocks":
         run, folder, more = "run", Path("data"), "--model.threshold 0.1"
         cli("simulate --array respeaker-usb --out data --minutes 1 --scene.duration_s 5")
