@@ -1,5 +1,6 @@
 """What Audacity, ELAN, Raven and Praat export, brought into the form of an event table."""
 
+import itertools
 import re
 from dataclasses import replace
 
@@ -19,19 +20,30 @@ def headerless_export(path: str, text: str) -> Sheet | None:
         return None
     # A line that starts with a backslash has the frequencies of the label above it.
     numbered = [
-        (number, [cell.strip(' "') for cell in re.sub(r"(?<=\D)\t+$", "", line).split("\t")])
-        for number, line in enumerate(text.splitlines(), 1)
-        if line.strip() and not line.startswith("\\")
+        (number, [cell.strip(' "\0') for cell in re.sub(r"(?<=\D)\t+$", "", line).split("\t")])
+        for number, line in enumerate(text.replace("\N{NO-BREAK SPACE}", " ").splitlines(), 1)
+        if line.strip() and not line.startswith(("\\", "# ", "```"))
     ]
+    numbered = [*itertools.dropwhile(lambda row: _is_title(row[1]), numbered)]
     lines, rows = [number for number, _ in numbered], [cells for _, cells in numbered]
-    if rows and all(len(cells) == 3 and _are_times(cells[:2]) for cells in rows):
-        table = [_audacity_row(*cells) for cells in rows]
+    if _is_audacitys(rows):
+        table = [_audacity_row(*cells[:3]) for cells in rows]
     elif rows and all(elan := [_elan_row(cells) for cells in rows]):
         table = elan
     else:
         return None
     header = ["start", "end", "label", "azimuth", "elevation", "track"][: len(table[0])]
     return Sheet(path, header, np.array(table, str), lines, "\t")
+
+
+def _is_title(cells: list[str]) -> bool:
+    return not any(cells[1:]) and not _are_times(cells[:1])
+
+
+def _is_audacitys(rows: list[list[str]]) -> bool:
+    """Three columns and no header. A time that is no number is pointed at later."""
+    has_three = all(len(cells) >= 3 and not any(cells[3:]) for cells in rows)
+    return bool(rows) and has_three and any(_are_times([cell]) for cell in rows[0][:2])
 
 
 def _are_times(cells: list[str]) -> bool:

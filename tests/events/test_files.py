@@ -243,8 +243,15 @@ def test_what_annotation_programs_export(text):
         ",0,1,2,3,4\n0,10,1,0,30,5",
         "frame_number,active_class_index,source_number_index,DOA,elevation\n10,1,0,30,5",
         "1.0\t1.1\t1 az 30 el 5",
+        "1.0\t1.1\t1\xa0az\xa030 el 5\0",
+        "My labels\t\t\n# Exported: today\n1.0\t1.1\t1 az 30 el 5\t",
     ],
 )
 def test_no_direction_is_dropped(text):
     (row,) = read(text)
     assert [row[key] for key in ("start", "label", "azimuth", "elevation")] == [1, "1", 30, 5]
+
+
+def test_a_bad_time_in_audacitys_labels_is_pointed_at():
+    with pytest.raises(UserError, match="line 2: start is 'n/a'"):
+        read("0.5\t1\tdog\nn/a\t2\tcat")
