@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import maximum_filter1d
 from scipy.special import expit
 
 from seldzoo.inference.detections import Detections
@@ -10,7 +11,9 @@ from seldzoo.inference.windows import Window
 from seldzoo.task import Task
 
 EDGES_HZ = (100, 300, 700, 1500, 3500, 7500)
-STANDS_OUT_DB, RANGE_DB = 9, 30
+STANDS_OUT_DB = 9
+# A frame is passed over this far below the last second's loudest, or the whole window's.
+ECHO_DB, RANGE_DB = 30, 60
 LOUDEST_BACKGROUND_DB = -50  # of a band; a lone, steady sound above this is a source
 
 
@@ -33,7 +36,9 @@ class LevelDetector(Detector):
         quiet = np.quantile(np.where(is_silent, levels.max(1, keepdims=True), levels), 0.05, 1)
         is_steady = (levels.max(1) - quiet).max(1, keepdims=True) < 2 * STANDS_OUT_DB
         quiet = np.where(is_steady, np.minimum(quiet, LOUDEST_BACKGROUND_DB), quiet)
-        least = quiet[:, None] + STANDS_OUT_DB
-        least = np.maximum(least, levels.max((1, 2), keepdims=True) - RANGE_DB)
+        loudest = levels.max(2, keepdims=True)
+        lately = maximum_filter1d(loudest, 13, 1, origin=4)  # ten frames back, and two ahead
+        masked = np.maximum(lately - ECHO_DB, loudest.max(1, keepdims=True) - RANGE_DB)
+        least = np.maximum(quiet[:, None] + STANDS_OUT_DB, masked)
         activity = expit((levels - least).max(2) / 2)[..., None, None]
         return Detections(activity, np.broadcast_to([1.0, 0, 0], (*activity.shape, 3)))

@@ -26,6 +26,7 @@ from seldzoo.task import Task
 PAUSE_S, LONGEST_S, LEAD_S, RINGS_S = 1.0, 5.0, 0.2, 0.4
 ALONE = 0.15  # the share of a phrase that others may overlap, before a stream separates it
 BATCH_S = 60
+ECHO_FRAMES = 15
 RECALL_S = 15.0  # over which the evidence fades that a track's other phrases lend
 RENAMES_S, LISTENS_S = 1.5, 2.5  # in a stream
 Show = Callable[[float], None]
@@ -77,10 +78,10 @@ def _without_echo(phrase: Phrase, frames: np.ndarray, signal: np.ndarray, size: 
     """
     length = (frames[-1] + 1) * size
     power = np.square(np.pad(signal, (0, length))[:length]).reshape(-1, size).sum(1)
-    # What lies between its rows is another's.
-    return phrase._replace(
-        rows=phrase.rows[audible(power * np.isin(range(len(power)), frames))[frames]]
-    )
+    is_own = np.isin(range(len(power)), frames)  # what lies between its rows is another's
+    kept = audible(power * is_own)[frames]
+    # More than an echo's worth is a quiet sound beside a loud one, such as speech around a clap.
+    return phrase._replace(rows=phrase.rows[kept]) if (~kept).sum() <= ECHO_FRAMES else phrase
 
 
 def _with_neighbours(

@@ -164,6 +164,17 @@ def test_a_sound_ends_before_its_echo_does():
     assert ends["locator"] > 2.65
 
 
+@pytest.mark.parametrize("array", ["mono", "foa"])
+def test_a_bang_does_not_hide_the_quiet_talker_beside_it(array):
+    time, voice = np.arange(72000) / 16000, np.resize(clip("speech/cori00"), 72000)
+    bang = noise(4.5, 16000) * (time > 1) * 10 ** (-3 * (time - 1).clip(0) / 0.4)
+    audio = ambix(0.001 * voice / voice.std() + 0.9 * bang / np.abs(bang).max(), 40, 0)
+    audio += np.random.default_rng(0).normal(0, 2e-5, audio.shape)
+    model = seldzoo.load("any-array", runtime="onnx")
+    events = model.predict(audio[: 1 if array == "mono" else 4], 16000, array)
+    assert (events.start > 2).sum() >= 15
+
+
 def test_classes_narrow_a_tagger_and_filter_any_other_model(cli):
     write_scene((clip("speech/cori00"), 40))
     cli("predict scene.wav --array foa --classes female_speech,male_speech --out tagged")
