@@ -65,7 +65,7 @@ if __name__ == "__main__":
         training_s = sum(float(row["train/seconds"]) for row in history(whole))
         os.environ["SELDZOO_CACHE"] = f"{work}/second"  # so that the first kills hit rendering
         for _ in range(kills):
-            epochs += logged_epochs(killed(broken, rng.uniform(0, 1.5 + 2 * training_s / kills)))
+            epochs += logged_epochs(killed(broken, rng.uniform(0, 1.5 + 1.5 * training_s / kills)))
             check_files(broken)
             stages |= {row["stage"] for row in history(broken)}
         command(FIT, broken)
