@@ -119,7 +119,9 @@ class ExampleTagger(Tagger):
         def write(path: Path) -> None:
             write_bytes(path, safetensors.numpy.save(_fitted(tagger, examples())))
 
-        name = digest(tagger.key, key, source_digest(Path(__file__).parent, EMBEDDED.parent))
+        package = Path(__file__).parents[1]
+        code = source_digest(package / "inference", package / "scenes", package / "events")
+        name = digest(tagger.key, key, code)
         self._fit = safetensors.numpy.load(cache.cached("examples", name, write).read_bytes())
 
     def __call__(self, audio: np.ndarray) -> np.ndarray:

@@ -68,7 +68,8 @@ class Simulator:
     @property
     def key(self) -> str:
         """Differs whenever the scenes would."""
-        code = source_digest(Path(__file__).parent, Path(__file__).parents[1] / "arrays")
+        package = Path(__file__).parents[1]
+        code = source_digest(package / "scenes", package / "arrays", package / "events")
         settings = vars(self.settings)
         return digest(code, self.array.key, self.bank.key, settings, self.sample_rate, self.seed)
 
