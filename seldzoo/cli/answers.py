@@ -3,7 +3,7 @@
 import io
 import json
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ import numpy as np
 from seldzoo.arrays import Array
 from seldzoo.cli.output import rounded
 from seldzoo.core.errors import UserError
+from seldzoo.core.progress import Show
 from seldzoo.events import Events
 from seldzoo.events.writing import SUFFIXES
 from seldzoo.inference import Runner
@@ -22,7 +23,6 @@ from seldzoo.io.outputs import Output
 from seldzoo.reports.tables import clock, event_grid, print_grid, source_grid
 
 MOST_SOURCES, MOST_EVENTS = 20, 20  # that are printed unasked
-Show = Callable[[float], None]
 
 
 @dataclass

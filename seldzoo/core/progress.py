@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Show = Callable[[float], None]  # is told which share of a job is done
 log = logging.getLogger("seldzoo")
 
 
@@ -39,7 +40,7 @@ def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]
 
 
 @contextmanager
-def bar(description: str) -> Iterator[Callable[[float], None]]:
+def bar(description: str) -> Iterator[Show]:
     """Gives a function that shows which share of a job is done, on a terminal."""
     if not shows_bars():
         yield lambda share: None

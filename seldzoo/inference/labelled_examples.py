@@ -21,9 +21,7 @@ from seldzoo.events.classes import canonical
 from seldzoo.events.label_files import label_files, read_labels
 from seldzoo.events.table import expand
 from seldzoo.inference.examples import MOST_EXAMPLES, Examples, ExampleTagger, embedding
-from seldzoo.inference.separation import Separator
 from seldzoo.inference.sources import SourceRunner
-from seldzoo.inference.spatial_filter import QUICK
 from seldzoo.inference.tagging import Tagger
 from seldzoo.inference.tracking import SAME_SOUND, places
 from seldzoo.io.audio import Audio
@@ -95,14 +93,14 @@ def from_recordings(
     def listen(each: Labelled) -> list[tuple[np.ndarray, np.ndarray]]:
         task, audio = runner.prepare(each.audio, None, each.array, trust_array)
         found = runner.located(task, audio)
-        separator = Separator(audio, task.array, found, tagger.sample_rate, QUICK)
+        phrases = runner.heard(task, audio, found, tagger.sample_rate, partial(embedding, tagger))
         matched = matches(found, each.events, classes, task)
         is_known = ~np.isin(
             np.rint(found.start / task.frame_s), each.events.ignored_frames(task.frame_s)
         )
         return [
             (heard, matched[phrase.rows].mean(0))
-            for phrase, heard in runner.heard(found, separator, partial(embedding, tagger))
+            for phrase, heard in phrases
             if is_known[phrase.rows].all()
         ]
 

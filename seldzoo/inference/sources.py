@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seldzoo.core.progress import Item, Result
+from seldzoo.core.progress import Item, Result, Show
 from seldzoo.events import Events
 from seldzoo.events.activity import audible
 from seldzoo.inference.detections import Detections
@@ -26,10 +26,9 @@ from seldzoo.task import Task
 PAUSE_S, LONGEST_S, LEAD_S, RINGS_S = 1.0, 5.0, 0.2, 0.4
 ALONE = 0.15  # the share of a phrase that others may overlap, before a stream separates it
 BATCH_S = 60
-ECHO_FRAMES = 15
+ECHO_FRAMES = 15  # the most that a phrase loses as echo
 RECALL_S = 15.0  # over which the evidence fades that a track's other phrases lend
 RENAMES_S, LISTENS_S = 1.5, 2.5  # in a stream
-Show = Callable[[float], None]
 
 
 class Phrase(NamedTuple):
@@ -123,10 +122,8 @@ class SourceRunner(Runner):
         events = self.located(task, audio, lambda done: on_progress(done / 2))
         if not len(events):
             return events
-        separator = Separator(audio, task.array, events, self.namer.tagger.sample_rate, QUICK)
-        heard = self.heard(
-            events, separator, self.namer.evidence, lambda done: on_progress((1 + done) / 2)
-        )
+        rate, hear = self.namer.tagger.sample_rate, self.namer.evidence
+        heard = self.heard(task, audio, events, rate, hear, lambda at: on_progress((1 + at) / 2))
         return _as_known(self._named(events, self.namer, heard), task)
 
     def located(self, task: Task, audio: Audio, on_progress: Show = lambda _: None) -> Events:
@@ -137,12 +134,15 @@ class SourceRunner(Runner):
 
     def heard(
         self,
+        task: Task,
+        audio: Audio,
         events: Events,
-        separator: Separator,
+        sample_rate: int,
         hear: Callable[[np.ndarray], np.ndarray],
         on_progress: Show = lambda _: None,
     ) -> list[Heard]:
         """The phrases of located events, and what `hear` makes of each one's own signal."""
+        separator = Separator(audio, task.array, events, sample_rate, QUICK)
 
         def samples(time_s: float) -> int:
             return min(max(round(time_s * separator.rate), 0), separator.length)
